@@ -1,0 +1,1 @@
+"""Decisions, scores and unimodality checks for millions of ordinal predictions."""
