@@ -1,0 +1,115 @@
+"""The scale of a scikit-learn estimator: where its order comes from, and deciding on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import ordmap_fast as om
+from ordmap_fast._extras import needs_extra
+
+with needs_extra("sklearn"):
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
+
+_ASK_FOR_ORDER = "pass classes=[lowest, ..., highest], or give y as an ordered categorical"
+
+
+class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier whose classes have an order.
+
+    A subclass has a parameter `classes` and may have `loss`. Its `fit` calls `_learn_scale`, and
+    it implements `_proba_on_scale`; it never sees a label or a sorted column.
+
+    Attributes
+    ----------
+    scale_ : ndarray of shape (K,)
+        The classes, lowest first, including declared ones that no training row has.
+    classes_ : ndarray of shape (K,)
+        The same classes sorted, as scikit-learn's metrics assume: the columns of `predict_proba`.
+    """
+
+    classes: ArrayLike | None
+    loss: str | ArrayLike = "absolute"
+
+    def _learn_scale(self, y: ArrayLike, also_seen: ArrayLike | None = None) -> NDArray[np.intp]:
+        """Set `scale_` and `classes_`, and return each row's position on the scale.
+
+        Pass `y` as the caller gave it: `validate_data` would strip a categorical of its order.
+        """
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        scale, declared = declared_scale(y, self.classes), True
+        labels = column_or_1d(y, warn=True)
+        if scale is None:
+            scale, declared = numeric_scale(labels, also_seen), False
+        if len(scale) < 2:
+            raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class")
+        indices = positions(labels, scale, "y")
+        self.scale_, self.classes_, self._scale_is_declared = scale, np.sort(scale), declared
+        return indices
+
+    @abstractmethod
+    def _proba_on_scale(self, X: ArrayLike) -> NDArray[np.floating]:
+        """Check `X` and return (n, K) probabilities whose columns are `scale_`."""
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.floating]:
+        """Class probabilities. The columns are `classes_`, which is sorted, not `scale_`."""
+        check_is_fitted(self)
+        return self._proba_on_scale(X)[:, np.argsort(self.scale_)]
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of least expected `loss`: by default the median, which is Ord-MAP."""
+        check_is_fitted(self)
+        return self.scale_[om.bayes_decision(self._proba_on_scale(X), self.loss)]
+
+
+def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
+    """The scale that `classes` or else the type of `y` states, or None if neither does."""
+    if classes is None:
+        classes = _categories(y)
+    if classes is None:
+        return None
+    if isinstance(classes, str | Set):
+        raise TypeError(f"classes must be a sequence of labels, lowest first, not {classes!r}")
+    scale = np.array(list(classes))
+    if scale.ndim != 1 or len(np.unique(scale)) != len(scale):
+        raise ValueError(f"classes must name each class once, but is {scale.tolist()}")
+    return scale
+
+
+def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> NDArray[Any]:
+    """The distinct labels in rising order. Only numbers carry an order of their own."""
+    if any(isinstance(label, str | bytes) for label in labels[:1]):
+        raise ValueError(f"labels such as {str(labels[0])!r} have no order: {_ASK_FOR_ORDER}")
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return np.unique(labels) if also_seen is None else np.union1d(labels, also_seen)
+
+
+def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[np.intp]:
+    """Where each label stands on the scale."""
+    position = {label: index for index, label in enumerate(scale.tolist())}
+    try:
+        return np.array([position[label] for label in labels.tolist()], dtype=np.intp)
+    except KeyError as error:
+        raise ValueError(
+            f"{name} holds {error.args[0]!r}, which is not one of the classes {scale.tolist()}"
+        ) from None
+
+
+def _categories(y: Any) -> Any:
+    """The categories of an ordered pandas, Polars or Arrow column, or None for other types."""
+    if hasattr(y, "columns") and y.shape[1] == 1:
+        y = y[y.columns[0]]
+    dtype = getattr(y, "dtype", getattr(y, "type", None))
+    if getattr(dtype, "ordered", None) is False:
+        raise ValueError(f"y is an unordered categorical: {_ASK_FOR_ORDER}")
+    if type(dtype).__name__ == "DictionaryType":
+        return (y.combine_chunks() if hasattr(y, "chunks") else y).dictionary.to_pylist()
+    return dtype.categories if type(dtype).__name__ in ("CategoricalDtype", "Enum") else None
