@@ -1,0 +1,107 @@
+"""Training and testing the pieces of a protocol, each saved as soon as it is done."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+import ordmap_fast as om
+from ordmap_fast.models._network_stack import NetworkStack
+from ordmap_fast.models._network_training import CRITERIA, train
+from ordmap_fast.torch import make_likelihood
+
+from . import datasets
+from .protocol import Piece
+
+
+def run(pieces: Sequence[Piece], data_folder: Path, store: Path, jobs: int) -> pd.DataFrame:
+    """The rows of `run_piece` for all pieces. Those that `store` already holds are not rerun."""
+    store.mkdir(parents=True, exist_ok=True)
+    contents = {
+        name: datasets.path_of(data_folder, name).read_bytes()
+        for name in {piece.dataset for piece in pieces}
+    }
+    paths = {piece: store / _file_name(piece, contents[piece.dataset]) for piece in pieces}
+    missing = [piece for piece in pieces if not paths[piece].exists()]
+    finished = Parallel(jobs, return_as="generator_unordered", batch_size=1)(
+        delayed(_run_and_save)(piece, data_folder, paths[piece]) for piece in missing
+    )
+    for _ in tqdm(finished, total=len(pieces), initial=len(pieces) - len(missing), unit="piece"):
+        pass
+    return pd.concat(map(pd.read_csv, paths.values()), ignore_index=True)
+
+
+def run_piece(piece: Piece, data_folder: Path) -> pd.DataFrame:
+    """One row for each trial, candidate and criterion; `chosen` marks a trial's best candidate."""
+    features, classes = map(torch.from_numpy, datasets.load(data_folder, piece.dataset))
+    members = list(product(piece.trials, piece.candidates))
+    seeds = [datasets.trial_seed(piece.seed, piece.dataset, trial) for trial, _ in members]
+    splits = [datasets.split(len(classes), piece.size, seed) for seed in seeds]
+    training, validation, test = (torch.from_numpy(np.stack(s)) for s in zip(*splits, strict=True))
+    likelihoods = [
+        make_likelihood(
+            piece.method.lower().rstrip("'"),
+            int(classes.max()) + 1,
+            **({} if rate is None else {"mixture_rate": rate}),
+        )
+        for _, (rate, _) in members
+    ]
+    selections = train(
+        NetworkStack(features.shape[1], likelihoods, seeds),
+        features,
+        classes,
+        training,
+        validation,
+        seeds,
+        criteria=list(CRITERIA),
+        penalties=[penalty for _, (_, penalty) in members],
+        epochs=piece.epochs,
+    )
+
+    records = []
+    for criterion, selection in selections.items():
+        least = selection.errors.min(0)
+        winners = least.reshape(len(piece.trials), -1).argmin(1)
+        for m, (trial, (rate, penalty)) in enumerate(members):
+            trial_index, candidate = divmod(m, len(piece.candidates))
+            record = {
+                "dataset": piece.dataset,
+                "size": piece.size,
+                "method": piece.method,
+                "trial": trial,
+                "rate": rate,
+                "penalty": penalty,
+                "criterion": criterion,
+                "epoch": selection.errors[:, m].argmin(),
+                "validation": least[m],
+                "chosen": candidate == winners[trial_index],
+            }
+            # The curve against r needs AUL's losing candidates too.
+            if record["chosen"] or piece.method == "AUL":
+                network = selection.networks.member(m)
+                log_proba = network.log_proba(features[test[m]][None])[0].astype(float)
+                record["test"] = CRITERIA[criterion](classes[test[m]].numpy(), log_proba).mean()
+                if (piece.method, criterion) == ("ML", "nll"):
+                    report = om.evaluate(None, log_proba, kind="logits")
+                    record["ur"] = report.unimodality_rate
+                    record["mud"] = report.mean_unimodality_deviation
+            records.append(record)
+    return pd.DataFrame(records)
+
+
+def _file_name(piece: Piece, data: bytes) -> str:
+    """Any change to the settings or the data gives a new name, so that runs never mix."""
+    digest = hashlib.sha256(repr(piece).encode() + data).hexdigest()[:16]
+    return f"{datasets.FILES[piece.dataset]}-{piece.size}-{digest}.csv"
+
+
+def _run_and_save(piece: Piece, data_folder: Path, path: Path) -> None:
+    unfinished = path.with_suffix(".part")
+    run_piece(piece, data_folder).to_csv(unfinished, index=False)
+    unfinished.replace(path)

@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bench.papers.yamasaki import datasets, experiment, tables
+from bench.papers.yamasaki.__main__ import main, parse
+from bench.papers.yamasaki.protocol import METHODS, Piece, Protocol
+
+
+@pytest.fixture
+def toy_folder(tmp_path):
+    """Stand-ins for the two data sets of the quick mode."""
+    (tmp_path / "datasets").mkdir()
+    rng = np.random.default_rng(0)
+    for name in ("LEV", "SWD"):
+        frame = pd.DataFrame(rng.normal(size=(950, 2)), columns=["x1", "x2"])
+        frame["y"] = 1 + np.digitize(frame.x1, [-0.5, 0.5])
+        frame.to_csv(datasets.path_of(tmp_path, name), index=False)
+    return tmp_path
+
+
+def test_the_quick_mode_gives_every_table_and_resumes(toy_folder, tmp_path):
+    out = tmp_path / "out"
+    arguments = [str(toy_folder), "--quick", "--out", str(out), "--jobs", "1"]
+    main(arguments)
+    report = (out / "tables.md").read_text(encoding="utf-8")
+    for error in ("NLL", "MZE", "MAE", "MSE"):
+        assert all(f"| {error} | {rival} |" in report for rival in METHODS[1:])
+    assert all(f"| {row} |" in report for row in ("LEV", "SWD", "uniform, K = 10"))
+    assert (out / "error-by-rate.png").read_bytes().startswith(b"\x89PNG")
+
+    trials = (out / "trials.csv").read_text()
+    lost, *kept = sorted((out / "pieces").iterdir())
+    written = [path.stat().st_mtime_ns for path in kept]
+    lost.unlink()
+    main(arguments)
+    assert (out / "trials.csv").read_text() == trials
+    assert [path.stat().st_mtime_ns for path in kept] == written
+
+
+def test_a_saved_piece_is_not_reused_for_other_settings_or_data(toy_folder, tmp_path):
+    def run(seed):
+        piece = Piece("LEV", 25, "ML", range(1), ((None, 0.0),), epochs=1, seed=seed)
+        return experiment.run([piece], toy_folder, tmp_path / "pieces", jobs=1).validation[0]
+
+    first, reseeded = run(1), run(2)
+    datasets.path_of(toy_folder, "SWD").replace(datasets.path_of(toy_folder, "LEV"))
+    assert len({first, reseeded, run(1)}) == 3
+
+
+def test_each_trial_chooses_its_candidate_on_the_validation_rows(toy_folder):
+    piece = Piece("LEV", 25, "AUL", range(3), ((0.1, 0.0), (0.9, 0.0)), epochs=10, seed=0)
+    results = experiment.run_piece(piece, toy_folder)
+    best = results.groupby(["criterion", "trial"]).validation.idxmin()
+    assert sorted(best) == list(results.index[results.chosen])
+
+
+def test_the_default_is_the_slides_protocol(data_folder):
+    _, protocol = parse([str(data_folder)])
+    assert (len(protocol.datasets), protocol.trials, protocol.epochs) == (21, 100, 300)
+    assert protocol.sizes == (25, 50, 100, 200, 400, 800)
+    assert protocol.rates == pytest.approx(np.arange(0.05, 1, 0.05))
+
+
+@pytest.mark.parametrize(("name", "d", "k"), [("ERA", 4, 9), ("BA5'", 32, 5), ("CO10", 12, 10)])
+def test_data_sets_have_the_slides_shapes(data_folder, name, d, k):
+    features, classes = datasets.load(data_folder, name)
+    assert (features.shape[1], list(np.unique(classes))) == (d, list(range(k)))
+
+
+def test_a_missing_file_is_named_before_any_training(toy_folder, capsys):
+    with pytest.raises(SystemExit):
+        parse([str(toy_folder)])
+    assert "era.csv.gz does not exist" in capsys.readouterr().err
+
+
+def test_pieces_hold_each_trial_once():
+    pieces = Protocol(datasets=("LEV",), sizes=(25,), trials=33).comparison()
+    for method in METHODS:
+        assert [t for p in pieces if p.method == method for t in p.trials] == list(range(33))
+
+
+def test_a_split_is_shuffled_and_has_no_row_twice():
+    parts = datasets.split(1000, 25, seed=0)
+    assert [len(part) for part in parts] == [25, 100, 875]
+    assert sorted(np.concatenate(parts)) == list(range(1000))
+    assert parts[0].max() > 500
+
+
+def test_wins_are_corrected_for_the_number_of_data_sets():
+    # Five errors all below five others: p = 2 / C(10, 5) = 0.0079, between 0.05 / 7 and 0.05 / 6.
+    low, high = np.arange(5.0), np.arange(5.0) + 10
+    ours, theirs = np.array([low] * 4 + [high] * 2), np.array([high] * 4 + [low] * 2)
+    assert tables.count_wins(ours, theirs) == (4, 2)
+    assert tables.count_wins(np.array([low] * 7), np.array([high] * 7)) == (0, 0)
+
+
+def test_uniform_rows_are_unimodal_as_often_as_counting_orders_predicts():
+    rates = tables.uniform_rows(seed=0, trials=20).groupby("dataset").ur.mean()
+    for k in (4, 5, 6, 9, 10):
+        assert rates[f"uniform, K = {k}"] == pytest.approx(
+            2 ** (k - 1) / math.factorial(k), abs=0.01
+        )
