@@ -1,0 +1,115 @@
+"""Rules that choose a class for each row."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Unpack
+
+import numpy as np
+
+from ._engine.options import Keywords
+from ._engine.rows import per_row
+from ._engine.statistic import Statistic, check_table_size, finite_numbers
+
+_MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
+_MODE = Statistic("mode", "decision")
+_BAYES_RULES = {
+    "absolute": _MEDIAN,
+    "zero_one": _MODE,
+    "squared": Statistic("nearest_to_mean", "decision"),
+}
+_RISKS = {loss: Statistic(f"{loss}_risk", "score", axis="classes") for loss in _BAYES_RULES}
+
+
+def ord_map(proba: Any, **keywords: Unpack[Keywords]) -> Any:
+    """Return each row's lower median: the first class whose cumulative probability reaches 1/2.
+
+    This is the Ord-MAP rule, which minimises the expected absolute error (Delgado 2025,
+    Theorem 1). A tie at 1/2 counts as a tie even where rounding hides it. See `Keywords`.
+
+    >>> ord_map([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
+    array([1, 1])
+    """
+    return per_row(_MEDIAN, proba, keywords)
+
+
+def mode(proba: Any, **keywords: Unpack[Keywords]) -> Any:
+    """Return each row's first most probable class: the MAP rule. See `Keywords`.
+
+    >>> mode([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
+    array([0, 2])
+    """
+    return per_row(_MODE, proba, keywords)
+
+
+def quantile(proba: Any, q: float | Sequence[float], **keywords: Unpack[Keywords]) -> Any:
+    """Return the first class whose cumulative probability reaches `q`, for 0 < q < 1.
+
+    A sequence of levels adds a last axis. Ties are settled as in `ord_map`. See `Keywords`.
+
+    >>> quantile([[0.1, 0.2, 0.3, 0.4]], [0.1, 0.5, 0.9])
+    array([[0, 2, 3]])
+    """
+    return per_row(_one_quantile(q) if type(q) is float else _quantiles(q), proba, keywords)
+
+
+def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
+    """Return the class of least expected loss, the lowest on a tie.
+
+    `loss` is ``"absolute"`` (the same as `ord_map`), ``"zero_one"`` (the same as `mode`),
+    ``"squared"``, or a K x K matrix ``loss[true, predicted]``. See `Keywords`.
+
+    >>> bayes_decision([[0.8, 0.2]], [[0, 1], [10, 0]])
+    array([1])
+    """
+    if isinstance(loss, str):
+        return per_row(_named(loss, _BAYES_RULES), proba, keywords)
+
+    def regret(class_count: int) -> np.ndarray:
+        # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
+        table = _loss_table(loss, class_count)
+        return table - table.min(axis=1, keepdims=True)
+
+    return per_row(Statistic("least_risk", "decision", regret, reusable=False), proba, keywords)
+
+
+def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
+    """Return ``R(p, k) = sum_j p[j] * loss[j, k]`` for every class k, with shape (..., K).
+
+    `loss` is as in `bayes_decision`. See `Keywords`.
+
+    >>> expected_loss([[0.5, 0.25, 0.25]], "absolute")
+    array([[0.75, 0.75, 1.25]])
+    """
+    if isinstance(loss, str):
+        return per_row(_named(loss, _RISKS), proba, keywords)
+    risk = Statistic("risk", "score", lambda k: _loss_table(loss, k), "classes", reusable=False)
+    return per_row(risk, proba, keywords)
+
+
+def _quantiles(q: Any) -> Statistic:
+    levels = finite_numbers(q, "q")
+    if levels.ndim > 1 or levels.size == 0 or not ((levels > 0) & (levels < 1)).all():
+        raise ValueError(f"q must be a number or a sequence of numbers with 0 < q < 1, not {q!r}")
+    if levels.ndim == 0:
+        return Statistic("quantile", "decision", lambda _: levels)
+    return Statistic("quantile", "decision", lambda _: levels, levels.tolist(), reusable=False)
+
+
+_one_quantile = lru_cache(_quantiles)
+
+
+def _named(loss: str, statistics: dict[str, Statistic]) -> Statistic:
+    if loss not in statistics:
+        raise ValueError(f"loss must be one of {list(statistics)} or a K x K matrix, not {loss!r}")
+    return statistics[loss]
+
+
+def _loss_table(loss: Any, class_count: int) -> np.ndarray:
+    check_table_size(class_count, "a loss matrix")
+    table = finite_numbers(loss, "loss")
+    if table.shape != (class_count, class_count):
+        raise ValueError(
+            f"loss has shape {table.shape}, but {class_count} classes need a"
+            f" {class_count} x {class_count} matrix loss[true, predicted]"
+        )
+    return table

@@ -1,0 +1,92 @@
+"""Every figure of a batch of predictions, in one pass."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+from ._confusion import RuleReport
+from ._engine.options import Keywords
+from ._engine.statistic import check_table_size
+from ._engine.summary import Summary, summary_sweep
+from ._errors import RowError
+from ._intake import Column, is_lazy
+from ._report import Report, Sums
+
+
+def evaluate(
+    y_true: Any, proba: Any, sample_weight: Any = None, **keywords: Unpack[Keywords]
+) -> Report:
+    """Return the `Report` of a batch: mean scores, unimodality, and how both rules fare.
+
+    The data is read once and nothing is kept per row. With ``y_true=None`` the report has the
+    part that needs no labels. Dask input gives a delayed report. See `Keywords`.
+
+    >>> report = evaluate([1, 2], [[0.4, 0.3, 0.3], [0.1, 0.2, 0.7]])
+    >>> report.ord_map.mae, report.mode.mae
+    (0.0, 0.5)
+    """
+    if is_lazy(proba):
+        from ._dask import reduce_blocks
+
+        return reduce_blocks(evaluate, y_true, proba, sample_weight, keywords)
+
+    sweep = summary_sweep(y_true, proba, keywords)
+    class_count = sweep.scale.size
+    labelled = y_true is not None
+    if labelled:
+        check_table_size(class_count, "a confusion matrix")
+    weights = None if sample_weight is None else sweep.column(sample_weight, "sample_weight")
+
+    def reduce(start: int, stop: int) -> tuple[int, Sums, list[tuple[Any, Any]]]:
+        rows, kept = Summary.of(sweep, start, stop)
+        weight = None if weights is None else _read_weights(weights, start, stop)[kept]
+        rules = (rows.ord_map, rows.mode) if labelled else ()
+        cells = [_count_cells(rows.label, rule, weight, class_count) for rule in rules]
+        return len(rows.mode), _sum_rows(rows, weight, labelled), cells
+
+    n, sums = 0, np.zeros(len(Sums._fields))
+    count_type = np.int64 if weights is None else np.float64
+    tables = [np.zeros((class_count, class_count), count_type) for _ in range(2 * labelled)]
+    for scored, piece_sums, cells in sweep.map(reduce):
+        n += scored
+        sums += piece_sums
+        for table, (where, counts) in zip(tables, cells, strict=True):
+            table.reshape(-1)[where] += counts
+    median, mode = map(RuleReport, tables) if labelled else (None, None)
+    classes = tuple(sweep.scale.classes)
+    return Report(n, sweep.size - n, classes, median, mode, Sums(*sums.tolist()))
+
+
+def _read_weights(column: Column, start: int, stop: int) -> np.ndarray:
+    weight = column.numbers(start, stop)
+    if weight.size and not (weight.min() >= 0 and weight.max() < np.inf):
+        row = int(np.argmin((weight >= 0) & (weight < np.inf)))
+        cause = f"{weight[row]} is not a finite, non-negative weight"
+        raise RowError(start + row, cause, "sample_weight")
+    return weight
+
+
+def _sum_rows(rows: Summary, weight: np.ndarray | None, labelled: bool) -> Sums:
+    differ = rows.ord_map != rows.mode
+    figures = [rows.unimodal, rows.deviation]
+    if labelled:
+        figures += [rows.crps, rows.brier, rows.log_loss]
+    if weight is None:
+        sums = (np.einsum("i->", figure) for figure in figures)
+        return Sums(len(differ), int(np.count_nonzero(differ)), *sums)
+    if labelled:
+        rows.log_loss[weight == 0] = 0  # An infinite loss of no weight must not give NaN.
+    return Sums(weight.sum(), *(np.einsum("i,i", weight, figure) for figure in [differ, *figures]))
+
+
+def _count_cells(
+    label: np.ndarray, decision: np.ndarray, weight: np.ndarray | None, class_count: int
+) -> tuple[Any, np.ndarray]:
+    """Return where to add to a flat confusion matrix, and what."""
+    cells = label * class_count
+    cells += decision
+    cells = cells.astype(np.intp)
+    if class_count**2 <= max(len(cells), 1024):
+        return slice(None), np.bincount(cells, weight, class_count**2)
+    used, cells = np.unique(cells, return_inverse=True)
+    return used, np.bincount(cells, weight)

@@ -1,0 +1,168 @@
+"""NumPy arrays of any rank, lists, and tensors that speak DLPack."""
+
+import math
+import operator
+import sys
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from .column import Column, Factor, factorize, is_missing
+from .matrix import Matrix, is_bfloat16
+
+_HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary and for pinned host memory.
+_SHORTEST_RUN = 4096
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    """Return `values` as a NumPy array, sharing their memory if they have any."""
+    if isinstance(values, np.ndarray):
+        return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    if hasattr(values, "__dlpack_device__"):
+        return _tensor_as_array(values, name)
+    if hasattr(type(values), "collect"):
+        raise TypeError(f"{name} is a lazy query: collect it, or score it in batches")
+    if hasattr(type(values), "toarray"):
+        raise TypeError(f"{name} is sparse: pass {name}.toarray()")
+    try:
+        if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+            return np.ma.array(values)
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} do not all have the same length") from error
+
+
+def _tensor_as_array(tensor: Any, name: str) -> np.ndarray:
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(tensor, torch.Tensor):
+        torch = None
+    if not (tensor.is_cpu if torch else tensor.__dlpack_device__()[0] in _HOST_DEVICES):
+        raise TypeError(
+            f"{name} is on a GPU or another device: move it to the CPU first,"
+            " with .cpu(), .get() or jax.device_get()"
+        )
+    if torch is None:
+        return np.asarray(tensor) if hasattr(tensor, "__array__") else np.from_dlpack(tensor)
+    if tensor.dtype == torch.bfloat16:  # NumPy has no such type, so the bits cross as they are.
+        return tensor.detach().view(torch.int16).numpy().view([("bfloat16", np.uint16)])
+    return tensor.numpy(force=True)
+
+
+def as_floats(piece: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return `piece` as aligned native floats, with NaN where it is masked."""
+    if isinstance(piece, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(piece), np.nan, as_floats(piece.data, dtype))
+    if is_bfloat16(piece.dtype):
+        piece = np.left_shift(piece.view(np.uint16), 16, dtype=np.uint32).view(np.float32)
+    return piece.astype(dtype, copy=not piece.flags.aligned)
+
+
+def _objects_as_floats(array: np.ndarray) -> np.ndarray:
+    def number(value: Any) -> float:
+        if is_missing(value) if np.ndim(value) == 0 else False:
+            return math.nan
+        if not isinstance(value, Number) or isinstance(value, complex):
+            raise TypeError(f"proba must hold real numbers, not {value!r}")
+        return float(value)  # type: ignore[arg-type]
+
+    entries = np.ma.masked_array(array).astype(object).filled(math.nan)
+    return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)
+
+
+class ArrayMatrix(Matrix):
+    """An array with a class axis."""
+
+    has_categories = False
+
+    def __init__(self, proba: Any, axis: int = -1) -> None:
+        array = as_array(proba, "proba")
+        if array.ndim == 0:
+            raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
+        if array.dtype == object:
+            array = _objects_as_floats(array)
+        if operator.index(axis) != -1:
+            array = np.moveaxis(array, axis, -1)
+        self._choose_type([array.dtype])
+        self.shape, self.width = array.shape[:-1], array.shape[-1]
+        self.in_place = (
+            array.dtype == self.dtype and array.flags.aligned and type(array) is np.ndarray
+        )
+        self._array = array if array.ndim == 2 else _merge_row_axes(array)
+        if self._array.ndim > 2:
+            run = self._array.shape[-2]
+            if run >= _SHORTEST_RUN:
+                self.cuts = range(run, math.prod(self.shape), run)
+            else:
+                self.in_place = False
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        array = self._array
+        if array.ndim == 2:
+            piece = array[start:stop]
+        elif self.cuts:
+            *outer, first = np.unravel_index(start, array.shape[:-1])
+            piece = array[tuple(outer)][first : first + stop - start]
+        else:
+            piece = array[np.unravel_index(np.arange(start, stop), array.shape[:-1])]
+        return piece if self.in_place else as_floats(piece, self.dtype)
+
+    def buffers(self) -> list[np.ndarray]:
+        return [self._array]
+
+    def wrap(
+        self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+    ) -> Any:
+        if len(self.shape) == 1:
+            return result
+        return result.reshape(self.shape + result.shape[1:])[()]
+
+
+def _merge_row_axes(array: np.ndarray) -> np.ndarray:
+    """Return a view in which as many of the last row axes are one as the strides allow."""
+    *rows, width = array.shape
+    run, step = 1, 0
+    while rows:
+        stride = array.strides[len(rows) - 1]
+        if array.size and rows[-1] > 1 and run > 1 and stride != run * step:
+            break
+        step = stride if run == 1 else step
+        run *= rows.pop()
+    return array.reshape(*rows, run, width)
+
+
+class ArrayColumn(Column):
+    """An array of values, or of codes into `categories`."""
+
+    def __init__(self, array: np.ndarray, name: str, categories: list[Any] | None = None) -> None:
+        self.name, self.shape = name, array.shape
+        self._array = array.reshape(-1) if array.flags.c_contiguous else array
+        self._categories = categories
+        self.in_place = (
+            type(array) is np.ndarray
+            and self._array.ndim == 1
+            and array.dtype.kind == "i"
+            and array.dtype.isnative
+        )
+
+    def read(self, start: int, stop: int) -> np.ndarray | Factor:
+        piece = (self._array if self._array.ndim == 1 else self._array.flat)[start:stop]
+        if self._categories is not None:
+            return Factor(piece, self._categories)
+        if isinstance(piece, np.ma.MaskedArray):
+            codes, values = factorize(piece.data)
+            return Factor(np.where(np.ma.getmaskarray(piece), -1, codes), values)
+        return as_floats(piece, np.dtype(np.float32)) if is_bfloat16(piece.dtype) else piece
+
+    def buffers(self) -> list[np.ndarray]:
+        return [self._array]
+
+
+def array_column(values: Any, name: str) -> ArrayColumn:
+    """Open an array, a tensor or a list."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        return ArrayColumn(np.array(values, dtype=object), name)
+    array = as_array(values, name)
+    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        array = np.array(values, dtype=object)  # NumPy would turn NaN and numbers into text.
+    return ArrayColumn(array, name)

@@ -1,0 +1,84 @@
+"""From true labels to class indices."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._backends.plan import MISSING, UNKNOWN, Labels
+from .column import Factor, factorize, is_missing
+from .scale import Scale
+
+_WIDEST_TABLE = 1 << 17
+_MOST_COMPARISONS = 16
+
+
+class LabelEncoder:
+    """Gives a backend integer codes and a table, so that integers need no pass of their own."""
+
+    def __init__(self, scale: Scale) -> None:
+        self._scale = scale
+
+    def encode(self, piece: np.ndarray | Factor) -> Labels:
+        """Return the labels of a piece in the form that backends read."""
+        if not isinstance(piece, Factor):
+            kind = piece.dtype.kind
+            if kind in "biu" and piece.dtype != np.uint64:
+                if not self._scale.named:
+                    return Labels(_signed(piece))
+                if self._integer_table is not None:
+                    return Labels(_signed(piece), *self._integer_table)
+            if kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
+                return self._search(piece, keys)
+        codes, values = factorize(piece)
+        table = np.array([MISSING, *map(self._index_of, values)], np.int32)
+        return Labels(_signed(codes), table, -1)
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return {label: position for position, label in enumerate(self._scale.classes)}
+
+    def _index_of(self, label: Any) -> int:
+        return MISSING if is_missing(label) else self._positions.get(label, UNKNOWN)
+
+    @cached_property
+    def _integer_table(self) -> tuple[np.ndarray, int] | None:
+        classes = self._scale.classes
+        if not all(type(label) is int and abs(label) < 2**62 for label in classes):
+            return None
+        low, high = min(classes), max(classes)
+        if high - low >= _WIDEST_TABLE:
+            return None
+        table = np.full(high - low + 1, UNKNOWN, np.int32)
+        table[np.subtract(classes, low)] = np.arange(len(classes))
+        return table, low
+
+    def _keys(self, dtype: np.dtype) -> np.ndarray | None:
+        """Return the classes as an array that compares exactly with labels of `dtype`."""
+        keys = self._scale.as_array(False) if self._scale.named else np.arange(self._scale.size)
+        if dtype.kind == "U" or keys.dtype.kind not in "if":
+            return keys if keys.dtype.kind == dtype.kind else None
+        if abs(keys).max() >= 2**53:
+            return None
+        if dtype.kind == keys.dtype.kind == "f":  # The class 0.1 is float32's 0.1 too.
+            keys = keys.astype(dtype)
+        return keys if len(np.unique(keys)) == len(keys) else None
+
+    def _search(self, piece: np.ndarray, keys: np.ndarray) -> Labels:
+        order = np.argsort(keys)
+        keys = keys[order]
+        if piece.dtype.kind != "U" and len(keys) <= _MOST_COMPARISONS:
+            codes = np.zeros(len(piece), np.int8)
+            for key in keys[1:]:
+                codes += (piece >= key).view(np.int8)
+        else:
+            codes = np.searchsorted(keys[:-1], piece)
+        if (stray := keys.take(codes) != piece).any():
+            codes[stray] = np.where(piece[stray] != piece[stray], MISSING, UNKNOWN)
+        return Labels(codes, np.concatenate([[UNKNOWN, MISSING], order]).astype(np.int32), UNKNOWN)
+
+
+def _signed(codes: np.ndarray) -> np.ndarray:
+    if codes.dtype.kind == "i" and codes.dtype.isnative:
+        return codes
+    return codes.astype(np.int16 if codes.itemsize == 1 else np.int64)

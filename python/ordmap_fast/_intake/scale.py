@@ -1,0 +1,176 @@
+"""The scale: which classes there are, in which order, and which column holds each."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from numbers import Integral
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+
+from .._backends.plan import THRESHOLD_KINDS
+from .column import is_missing, plain_list
+
+MAX_CLASSES = 65_536
+
+
+@dataclass
+class Scale:
+    """Ordered classes.
+
+    Attributes:
+        classes: The labels, lowest first; the indices where none were given.
+        slots: For each column, the index of its class or threshold.
+        named: Whether the classes are the user's labels.
+    """
+
+    classes: Sequence[Any]
+    slots: Sequence[int]
+    named: bool
+
+    @property
+    def size(self) -> int:
+        """The number of classes, K."""
+        return len(self.classes)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the columns are the classes, in order."""
+        return self.slots == range(self.size)
+
+    @property
+    def index_type(self) -> np.dtype:
+        """The narrowest type that holds every class index and -1."""
+        return np.min_scalar_type(-self.size)
+
+    def as_array(self, with_null: bool) -> np.ndarray:
+        """Return the labels, unchanged in value; `with_null` puts NaN or None at index -1."""
+        types = set(map(type, self.classes))
+        if types <= {int, float} and float in types:
+            return np.array([*self.classes, *[np.nan] * with_null])
+        if not with_null and len(types) == 1 and types <= {int, bool, str}:
+            labels = np.array(self.classes)
+            if labels.tolist() == self.classes:
+                return labels
+        return np.fromiter([*self.classes, *[None] * with_null], object)
+
+
+def resolve_scale(
+    classes: Any, columns: Any, declared: Any, names: list[Any] | None, width: int, kind: str
+) -> Scale:
+    """Settle the scale from the keywords, the labels' declared order and a frame's names."""
+    size = width + (kind in THRESHOLD_KINDS)
+    _check_size(size, upper_only=True)
+    classes = declared if classes is None else classes
+    named = classes is not None
+    labels = _label_list(classes, "classes") if named else range(size)
+    _check_size(len(labels))
+    held = None if columns is None else _label_list(columns, "columns")
+    if kind in THRESHOLD_KINDS:
+        if held is not None and held != list(labels):
+            raise ValueError(f"the columns of kind={kind!r} are thresholds: columns= cannot apply")
+        if len(labels) != size and not (kind == "cdf" and len(labels) == width):
+            raise ValueError(
+                f"kind={kind!r} needs {len(labels) - 1} columns for {len(labels)} classes,"
+                f" but proba has {width}"
+            )
+        return Scale(labels, range(width), named)
+    if held is None and names is not None and named:
+        held = _classes_named(names, labels)
+    if held is None:
+        if len(labels) != width:
+            raise ValueError(
+                f"proba has {width} columns, but there are {len(labels)} classes: pass columns="
+                " to say which class each column holds, or kind= if they are cumulative"
+            )
+        return Scale(labels, range(width), named)
+    return Scale(labels, _slots(held, labels, width, named), named)
+
+
+def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
+    """Return the number of columns that the keywords call for."""
+    for labels in (columns, classes, declared):
+        if labels is not None:
+            return len(_label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
+    raise ValueError("proba holds no list that shows the number of classes: pass classes=")
+
+
+def brief(values: Sequence[Any]) -> str:
+    """Return a list's text, without the middle of a long one."""
+    if len(values) <= 12:
+        return repr(list(values))
+    return f"{repr(list(values[:8]))[:-1]}, ..., {repr(list(values[-2:]))[1:]}"
+
+
+def _check_size(size: int, upper_only: bool = False) -> None:
+    if size > MAX_CLASSES + upper_only or (size < 2 and not upper_only):
+        raise ValueError(
+            f"there must be 2 to {MAX_CLASSES:,} classes, not {size:,}:"
+            " proba needs a column for each class along its class axis"
+        )
+
+
+def _label_list(given: Any, name: str) -> list[Any]:
+    if hasattr(given, "categories") and not hasattr(given, "__len__"):
+        if not getattr(given, "ordered", True):
+            raise ValueError(f"{name} is an unordered categorical type: list them, lowest first")
+        given = given.categories
+    if isinstance(given, str | bytes | Set | Mapping) or not hasattr(given, "__len__"):
+        raise TypeError(f"{name} must be a sequence of labels, in order, not {given!r}")
+    _check_size(len(given), upper_only=True)
+    if isinstance(given, np.ndarray):
+        given = plain_list(given)
+    elif hasattr(given, "tolist"):
+        given = given.tolist()
+    labels = [
+        plain_list(np.array([label]))[0] if isinstance(label, np.generic) else label
+        for label in given
+    ]
+    if any(map(is_missing, labels)):
+        raise ValueError(f"{name} has a missing label: {brief(labels)}")
+    try:
+        distinct = len(set(labels))
+    except TypeError:
+        raise TypeError(f"{name} must be a flat sequence of labels, not {brief(labels)}") from None
+    if distinct < len(labels):
+        raise ValueError(f"{name} has the duplicate {Counter(labels).most_common(1)[0][0]!r}")
+    return labels
+
+
+def _slots(held: list[Any], labels: Sequence[Any], width: int, named: bool) -> Sequence[int]:
+    if len(held) != width:
+        raise ValueError(f"columns lists {len(held)} classes, but proba has {width} columns")
+    index = {label: position for position, label in enumerate(labels)}
+    for label in held:
+        if label not in index:
+            cure = "" if named else ", and an order is never guessed: pass classes=, lowest first"
+            raise ValueError(f"column {label!r} is not one of the classes {brief(labels)}{cure}")
+    slots = [index[label] for label in held]
+    return range(width) if slots == list(range(width)) else slots
+
+
+def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
+    """Return the class that each column is named for, or None to take the columns in order."""
+    by_name = {str(label): label for label in labels} | {label: label for label in labels}
+    found = [by_name.get(name, by_name.get(str(name))) for name in names]
+    if None not in found:
+        return _label_list(found, "the column names of proba")
+    if all(isinstance(name, Integral) for name in names):
+        return None
+    # Names such as "p_high" or "High" are not classes, yet can show that order would be wrong.
+    texts = [str(name).strip().casefold() for name in names]
+    prefix = commonprefix(texts)
+    suffix = commonprefix([text[::-1] for text in texts])
+    words = {label.casefold(): i for i, label in enumerate(labels) if isinstance(label, str)}
+    for position, text in enumerate(texts):
+        stems = [text[i : len(text) - j] for i in range(len(prefix) + 1) for j in (0, len(suffix))]
+        meant = [words[stem] for stem in stems if stem in words and not stem.isdecimal()]
+        if found[position] is not None:
+            meant = [labels.index(found[position])]
+        if meant and position not in meant:
+            raise ValueError(
+                f"the columns {brief(names)} are neither the classes {brief(labels)} nor in their"
+                " order: pass columns= to say which class each holds"
+            )
+    return None
