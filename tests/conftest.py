@@ -2,9 +2,18 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+from ordmap_fast import _backends
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -14,3 +23,13 @@ def data_folder():
     if not os.environ.get("ORDMAP_DATA"):
         pytest.skip("ORDMAP_DATA does not name the folder of the papers' data")
     return Path(os.environ["ORDMAP_DATA"])
+
+
+@pytest.fixture(params=_backends.NAMES)
+def backend(request, monkeypatch):
+    """Each backend in turn, as the default."""
+    loaded = _backends.load(request.param)
+    if isinstance(loaded, Exception):
+        pytest.skip(f"the {request.param} backend did not load: {loaded}")
+    monkeypatch.setenv("ORDMAP_BACKEND", request.param)
+    return request.param
