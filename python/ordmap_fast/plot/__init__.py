@@ -1,0 +1,24 @@
+"""Matplotlib pictures of ordinal predictions. Needs the `plot` extra."""
+
+from ordmap_fast._extras import needs_extra
+
+with needs_extra("plot"):
+    from ordmap_fast.plot._panels import (
+        confusion_matrices,
+        confusion_matrix,
+        deviations,
+        gain_against_entropy,
+        projection,
+    )
+    from ordmap_fast.plot._profile import Profile
+    from ordmap_fast.plot._summary import summary
+
+__all__ = [
+    "Profile",
+    "confusion_matrices",
+    "confusion_matrix",
+    "deviations",
+    "gain_against_entropy",
+    "projection",
+    "summary",
+]

@@ -1,0 +1,33 @@
+"""All the pictures on one page."""
+
+from matplotlib.figure import Figure
+
+import ordmap_fast as om
+from ordmap_fast.plot import _panels
+from ordmap_fast.plot._profile import Profile
+
+
+def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
+    """One page about the rows that `report` and `profile` were both made from.
+
+    The figure is not known to pyplot, so it needs no display: call its `savefig`.
+    """
+    labelled = report.ord_map is not None
+    mosaic = [["deviations", "row", "gain"]]
+    if labelled:
+        mosaic = [["mode", "median", "gain"], ["deviations", "row", "figures"]]
+    figure = Figure(figsize=(13, 0.4 + 4 * len(mosaic)), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
+    axes = figure.subplot_mosaic(mosaic)  # type: ignore[arg-type]
+    figure.suptitle(f"{title}{': ' if title else ''}{report.n:,} rows", **_panels.LITERAL)
+
+    _panels.deviations(profile, ax=axes["deviations"])
+    _panels.gain_against_entropy(profile, ax=axes["gain"])
+    _panels.projection(profile.farthest_row, classes=report.classes, ax=axes["row"])
+    axes["row"].set_title(f"The least unimodal row: deviation {profile.largest_deviation:.3f}")
+    if labelled:
+        _panels.confusion_matrices(report, axes=(axes["mode"], axes["median"]))
+        axes["figures"].axis("off")
+        _, table = str(report).split("\nn ", 1)  # The first line lists the classes: it can be long.
+        axes["figures"].text(-0.15, 0.5, f"n {table}", family="monospace", size=9, va="center")
+    return figure
