@@ -1,0 +1,3 @@
+from ordmap_fast.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""Numbers and labels out of cells of text."""
+
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordmap_fast.cli.inputs import Batch
+
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
+NUMBER = r"^[+-]?(\d+\.?\d*(e[+-]?\d+)?|\.\d+(e[+-]?\d+)?|inf|infinity|nan)$"
+
+
+def is_text(dtype: pa.DataType) -> bool:
+    return dtype in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def numbers(
+    batch: Batch, name: str, decimal: str | None, *, counts: bool = False, cure: str = ""
+) -> tuple[pa.Array, pa.Array]:
+    """A text column as float64, and as text with decimal points.
+
+    Without `decimal`, a point and a comma both serve. `counts` says that values may reach the
+    thousands, so that 1,234 has two readings.
+    """
+    typed = batch.rows[name].cast(pa.string())
+
+    def refuse(bad: pa.Array, cause: str) -> None:
+        if (row := pc.index(bad, True).as_py()) >= 0:
+            raise batch.failure(row, f"column {name!r}", f"{typed[row].as_py()!r} {cause}")
+
+    if decimal:
+        other = "," if decimal == "." else "."
+        refuse(pc.match_substring(typed, other), f"is not a number with --decimal {decimal}")
+    elif counts:
+        unusual = "." if batch.part.separator == ";" else ","
+        refuse(
+            pc.match_substring_regex(typed, rf"^\s*[1-9]\d{{0,2}}[{unusual}]\d{{3}}\s*$"),
+            f"may have a thousands separator; if it is the decimal mark, pass --decimal {unusual}",
+        )
+    try:
+        return typed.cast(pa.float64()), typed
+    except pa.ArrowInvalid:
+        text = pc.replace_substring(pc.utf8_trim_whitespace(typed), ",", ".")
+    text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
+    try:
+        return text.cast(pa.float64()), text
+    except pa.ArrowInvalid:
+        valid = pc.match_substring_regex(text, NUMBER, ignore_case=True)
+        refuse(pc.invert(valid), f"is not a number{cure}")
+        raise
+
+
+def word(text: str) -> str:
+    """One spelling for text that looks the same: no outer spaces, and composed accents."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def words(column: pa.Array) -> pa.Array:
+    """`word` of each cell. A blank cell is missing."""
+    typed = column.unique().drop_null()
+    tidy = pa.array([word(text) or None for text in typed.to_pylist()], typed.type)
+    return column if tidy.equals(typed) else tidy.take(pc.index_in(column, typed))

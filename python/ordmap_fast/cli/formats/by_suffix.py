@@ -1,0 +1,47 @@
+"""Which reader and writer a file's name calls for."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import pyarrow as pa
+
+from ordmap_fast.cli.formats import delimited, ipc, npy, parquet
+from ordmap_fast.cli.formats.part import Part
+
+
+class Format(NamedTuple):
+    open_part: Callable[[Path, delimited.TextOptions], Part]
+    write: Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None]
+    is_text: bool = False
+
+
+def _text(separator: str, compressed: bool) -> Format:
+    write = partial(delimited.write, separator=separator, compressed=compressed)
+    return Format(delimited.open_part, write, is_text=True)
+
+
+_PARQUET = Format(lambda path, _: parquet.open_part(path), parquet.write)
+_ARROW = Format(lambda path, _: ipc.open_part(path), ipc.write)
+
+FORMATS = {
+    ".parquet": _PARQUET,
+    ".pq": _PARQUET,
+    ".csv": _text(",", compressed=False),
+    ".csv.gz": _text(",", compressed=True),
+    ".tsv": _text("\t", compressed=False),
+    ".tsv.gz": _text("\t", compressed=True),
+    ".arrow": _ARROW,
+    ".feather": _ARROW,
+    ".ipc": _ARROW,
+    ".arrows": _ARROW._replace(write=ipc.write_stream),
+    ".npy": Format(lambda path, _: npy.open_part(path), npy.write),
+}
+
+
+def format_of(path: Path) -> Format:
+    for suffix, found in FORMATS.items():
+        if path.name.lower().endswith(suffix):
+            return found
+    raise ValueError(f"the name must tell the format, by one of {', '.join(FORMATS)}")

@@ -1,0 +1,178 @@
+"""CSV and TSV. Every column is read as text, so `007` and `None` stay as they were typed."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from statistics import mode
+from typing import BinaryIO, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ordmap_fast._extras import needs_extra
+from ordmap_fast.cli.formats.part import Batches, Part
+
+# Commas come last: they also split a file whose numbers have decimal commas into even rows.
+SEPARATORS = "\t;|,"
+BLOCK_BYTES = 2 << 20
+FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    encoding: str = "utf-8"
+    separator: str | None = None
+    skip_lines: int | None = None
+
+
+class Layout(NamedTuple):
+    evenness: float
+    """The share of the sampled rows that are as wide as the header."""
+    separator: str
+    header: list[str]
+    header_end: int
+    """How many lines come before the data."""
+
+
+def open_part(path: Path, options: TextOptions) -> Part:
+    with pa.OSFile(str(path)) as source:
+        text = io.TextIOWrapper(_decompressed(source, path), options.encoding)
+        lines = list(islice(text, (options.skip_lines or 0) + 200))
+    layout = _find_layout(lines, options)
+    names = [name.strip() for name in layout.header]
+    if names.count("") > 1:
+        names = [name or f"column{i}" for i, name in enumerate(names, start=1)]
+    schema = pa.schema([(name, pa.string()) for name in names])
+    return Part(path, schema, lambda _: _read(path, schema, layout, options), layout.separator)
+
+
+def _decompressed(source: pa.NativeFile, path: Path) -> pa.NativeFile:
+    return pa.CompressedInputStream(source, "gzip") if path.suffix.lower() == ".gz" else source
+
+
+def _find_layout(lines: list[str], options: TextOptions) -> Layout:
+    if not any(line.strip() for line in lines):
+        raise ValueError("the file is empty")
+    lines[0] = lines[0].removeprefix("\ufeff")
+    csv.field_size_limit(BLOCK_BYTES)
+    layouts = [_layout(lines, mark, options.skip_lines) for mark in options.separator or SEPARATORS]
+    best = max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
+    if best is None:
+        raise ValueError("no table of two or more columns was found: pass --separator")
+    fractions = sum(bool(FRACTION.fullmatch(name.strip())) for name in best.header)
+    if fractions > 1 and options.skip_lines is None:
+        raise ValueError(
+            f"line {best.header_end} holds numbers, and no header above it names all"
+            f" {len(best.header)} columns (if it is the header, pass --skip-lines"
+            f" {best.header_end - 1})"
+        )
+    return best
+
+
+def _layout(lines: list[str], separator: str, skip_lines: int | None) -> Layout | None:
+    """The header is the first row as wide as most, and over half as full: a title is neither."""
+    skipped = skip_lines or 0
+    reader = csv.reader(lines[skipped:], delimiter=separator)
+    rows = [(row, sum(bool(cell.strip()) for cell in row), reader.line_num) for row in reader]
+    tabular = [(len(row), filled) for row, filled, _ in rows if filled > 1]
+    if not tabular:
+        return None
+    width = mode(width for width, _ in tabular)
+    usually_filled = mode(filled for _, filled in tabular)
+    for row, filled, end in rows:
+        fits = len(row) == width and filled > max(1, usually_filled / 2)
+        if fits or (filled and skip_lines is not None):
+            evenness = sum(len(other) == len(row) for other, _, _ in rows) / len(rows)
+            return Layout(evenness, separator, row, skipped + end)
+    return None
+
+
+def _read(path: Path, schema: pa.Schema, layout: Layout, options: TextOptions) -> Batches:
+    uneven: list[pa.csv.InvalidRow] = []
+
+    def skip_if_blank(row: pa.csv.InvalidRow) -> str:
+        if not row.text.replace(layout.separator, "").strip():
+            return "skip"
+        uneven.append(row)
+        return "error"
+
+    last_cell = None
+    with pa.OSFile(str(path)) as source:
+        size = source.size()
+        try:
+            for batch in pa.csv.open_csv(
+                _decompressed(source, path),
+                # Only the serial reader knows the number of a row.
+                pa.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=BLOCK_BYTES,
+                    skip_rows=layout.header_end,
+                    column_names=schema.names,
+                    encoding=options.encoding,
+                ),
+                pa.csv.ParseOptions(
+                    delimiter=layout.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=skip_if_blank,
+                ),
+                pa.csv.ConvertOptions(
+                    column_types=schema, null_values=[""], strings_can_be_null=True
+                ),
+            ):
+                if len(batch):
+                    last_cell = batch.columns[-1][-1].as_py()
+                    yield _without_empty_rows(batch), source.tell() / size
+        except pa.ArrowInvalid as error:
+            if not uneven:
+                raise
+            row = uneven[0]
+            raise ValueError(
+                f"row {row.number - layout.header_end} has {row.actual_columns} fields and the"
+                f" header has {row.expected_columns}: {row.text[:200]!r}"
+            ) from error
+    # The reader lets a quote that is never closed take the rest of the file as one cell.
+    first_line, *others = (last_cell or "").splitlines() or [""]
+    if any(line.count(layout.separator) >= len(schema) - 1 for line in others):
+        raise ValueError(f"the quote before {first_line!r} is never closed")
+
+
+def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not all(column.null_count for column in batch.columns):
+        return batch
+    return batch.filter(reduce(pc.or_, (column.is_valid() for column in batch.columns)))
+
+
+def write(
+    file: BinaryIO,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    *,
+    separator: str,
+    compressed: bool,
+) -> None:
+    # PyArrow's writer is three times slower, and puts quotes around all text.
+    with needs_extra("cli"):
+        import polars as pl
+
+    empty = pl.DataFrame(schema.empty_table())
+    for field, dtype in zip(schema, empty.dtypes, strict=True):
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
+            raise ValueError(
+                f"CSV cannot hold column {field.name!r}, of type {field.type}: write Parquet, or"
+                " choose other columns with --keep"
+            )
+    with ExitStack() as stack:
+        sink = stack.enter_context(gzip.GzipFile("", "wb", 4, file, 0)) if compressed else file
+        header = io.StringIO()
+        csv.writer(header, delimiter=separator, lineterminator="\n").writerow(schema.names)
+        sink.write(header.getvalue().encode())
+        for batch in batches:
+            pl.DataFrame(batch).write_csv(sink, include_header=False, separator=separator)  # type: ignore[call-overload]

@@ -1,0 +1,65 @@
+"""Arrow IPC, as a file (Feather 2) or as a stream."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordmap_fast.cli.formats.part import Batches, Part, rows_per_batch
+
+
+def open_part(path: Path) -> Part:
+    def read(names: list[str]) -> Batches:
+        with pa.OSFile(str(path)) as source:
+            for stored, share in _open(source)[1]:
+                rows = rows_per_batch(len(stored), stored.nbytes)
+                for start in range(0, len(stored), rows):
+                    yield stored.slice(start, rows), share
+
+    with pa.OSFile(str(path)) as source:
+        return Part(path, _open(source)[0], read)
+
+
+def _open(source: pa.NativeFile) -> tuple[pa.Schema, Batches]:
+    # Both layouts go by the suffix .arrow.
+    is_file = source.read(6) == b"ARROW1"
+    source.seek(0)
+    if is_file:
+        file = pa.ipc.open_file(source)
+        count = file.num_record_batches
+        return file.schema, ((file.get_batch(i), (i + 1) / count) for i in range(count))
+    stream = pa.ipc.open_stream(source)
+    return stream.schema, ((batch, source.tell() / source.size()) for batch in stream)
+
+
+def write_stream(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    with pa.ipc.new_stream(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+    with pa.ipc.new_file(file, schema, options=options) as writer:
+        for batch in _with_growing_dictionaries(batches):
+            writer.write_batch(batch)
+
+
+def _with_growing_dictionaries(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The file layout lets a column's dictionary grow from batch to batch, but not change."""
+    seen: dict[int, pa.Array] = {}
+    for batch in batches:
+        columns = batch.columns
+        for i, column in enumerate(columns):
+            if not pa.types.is_dictionary(column.type):
+                continue
+            values = column.dictionary
+            if not seen.setdefault(i, values).equals(values):
+                seen[i] = pa.concat_arrays([seen[i], values]).unique()
+                indices = pc.index_in(values, seen[i]).take(column.indices)
+                columns[i] = pa.DictionaryArray.from_arrays(
+                    indices.cast(column.type.index_type), seen[i], ordered=column.type.ordered
+                )
+        yield pa.RecordBatch.from_arrays(columns, schema=batch.schema)

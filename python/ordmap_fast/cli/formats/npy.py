@@ -1,0 +1,72 @@
+"""NumPy's .npy: a matrix, whose columns are named p0, p1, ..., or an array of records."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from ordmap_fast.cli.formats.part import Batches, Part, rows_per_batch
+
+
+def open_part(path: Path) -> Part:
+    array = np.lib.format.open_memmap(path, "r")
+    if array.ndim != (1 if array.dtype.names else 2):
+        raise ValueError(
+            f"the array has shape {array.shape}; a matrix of rows by classes, or one record a row,"
+            " is needed"
+        )
+    count, rows = len(array), rows_per_batch(len(array), array.nbytes)
+
+    def read(names: list[str]) -> Batches:
+        for start in range(0, count, rows):
+            yield _as_batch(read_rows(path, start, rows)), min(1, (start + rows) / count)
+
+    return Part(path, _as_batch(read_rows(path, 0, 1)).schema, read)
+
+
+def read_rows(path: Path, start: int, count: int) -> np.ndarray:
+    """A copy of some rows. The file is mapped anew, as pages of a kept map count as memory used."""
+    rows = np.lib.format.open_memmap(path, "r")[start : start + count]
+    return np.array(rows, dtype=rows.dtype.newbyteorder("="), order="F")
+
+
+def as_column(values: np.ndarray) -> pa.Array:
+    if values.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    return pa.array(values)
+
+
+def _as_batch(rows: np.ndarray) -> pa.RecordBatch:
+    if rows.dtype.names:
+        return pa.record_batch({name: as_column(rows[name]) for name in rows.dtype.names})
+    return pa.record_batch({f"p{k}": as_column(column) for k, column in enumerate(rows.T)})
+
+
+def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    dtype = np.dtype([(field.name, _number_type(field)) for field in schema])
+    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
+    # NumPy pads the header so that the row count can be filled in afterwards.
+    np.lib.format.write_array_header_2_0(file, header | {"shape": (0,)})
+    count = 0
+    for batch in batches:
+        records = np.empty(len(batch), dtype)
+        for name, column in zip(schema.names, batch.columns, strict=True):
+            if column.null_count and not pa.types.is_floating(column.type):
+                raise ValueError(f".npy cannot hold the missing values of column {name!r}")
+            records[name] = column.to_numpy(zero_copy_only=False)
+        file.write(records.data)
+        count += len(batch)
+    file.seek(0)
+    np.lib.format.write_array_header_2_0(file, header | {"shape": (count,)})
+
+
+def _number_type(field: pa.Field) -> np.dtype:
+    dtype = pa.array([], field.type).to_numpy(zero_copy_only=False).dtype
+    if dtype.kind not in "biuf":
+        raise ValueError(
+            f".npy cannot hold column {field.name!r}, of type {field.type}: write Parquet, or"
+            " choose other columns with --keep"
+        )
+    return dtype

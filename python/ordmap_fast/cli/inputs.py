@@ -1,0 +1,195 @@
+"""Files and folders of parts, read as one table."""
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote
+
+import click
+import pyarrow as pa
+
+from ordmap_fast.cli.errors import Failure, blaming, listing
+from ordmap_fast.cli.formats import npy
+from ordmap_fast.cli.formats.by_suffix import format_of
+from ordmap_fast.cli.formats.delimited import TextOptions
+from ordmap_fast.cli.formats.part import Batches, Part
+from ordmap_fast.cli.read_ahead import read_ahead
+
+T = TypeVar("T")
+
+NOTES = {".crc", ".json", ".log", ".md", ".txt", ".yaml", ".yml"}
+LABEL_COLUMN = "label"
+
+
+@dataclass(frozen=True)
+class Batch:
+    part: Part
+    first_row: int
+    rows: pa.RecordBatch
+    bytes_read: int
+    """Of all the parts, up to the end of this batch."""
+
+    def failure(self, row: int, column: str | None, cause: str) -> Failure:
+        where = f"{self.part.path}, row {self.first_row + row + 1}"
+        return Failure(f"{where}: {cause}" if column is None else f"{where}, {column}: {cause}")
+
+
+class Inputs:
+    """The parts in order. Their columns are checked against each other before any row is read."""
+
+    def __init__(self, paths: Sequence[Path], text: TextOptions, label_file: Path | None) -> None:
+        self.parts = [part for path in paths for part in _open_parts(path, text)]
+        for path, count in Counter(part.path.resolve() for part in self.parts).items():
+            if count > 1:
+                raise Failure(f"{path} is given {count} times")
+        if label_file:
+            self.parts = _with_labels(self.parts, label_file)
+        self.schema = _common_schema(self.parts)
+
+    def find(self, name: str, option: str) -> str:
+        """The column of that name, or else the only one that differs from it in case alone."""
+        if self.schema.get_field_index(name) >= 0:
+            return name
+        alike = [other for other in self.schema.names if other.casefold() == name.casefold()]
+        if len(alike) != 1:
+            raise Failure(
+                f"{self.parts[0].path} has no column {name!r} for {option}; its columns are"
+                f" {listing(self.schema.names)}"
+            )
+        return alike[0]
+
+    def batches(self, names: list[str]) -> Iterator[Batch]:
+        names, done = list(dict.fromkeys(names)), 0
+        for part in self.parts:
+            first_row, size = 0, part.path.stat().st_size
+            with blaming(part.path):
+                for rows, share in part.read(names):
+                    if len(rows):
+                        yield Batch(part, first_row, rows.select(names), done + int(share * size))
+                    first_row += len(rows)
+            done += size
+
+    @contextmanager
+    def mapped(self, work: Callable[[Batch], T], names: list[str]) -> Iterator[Iterator[T]]:
+        """The result of `work` on each batch of those columns, with a progress bar."""
+        results = ((work(batch), batch.bytes_read) for batch in read_ahead(self.batches(names)))
+        total = sum(part.path.stat().st_size for part in self.parts)
+        hidden = not sys.stderr.isatty() or total < 10_000_000
+        with (
+            click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar,
+            closing(read_ahead(results)) as ahead,
+        ):
+
+            def advancing() -> Iterator[T]:
+                for result, bytes_read in ahead:
+                    yield result
+                    bar.update(bytes_read - bar.pos)
+
+            yield advancing()
+
+
+def natural_order(name: object) -> list[str | int]:
+    """A sorting key that puts part-2 before part-10."""
+    pieces = re.split(r"(\d+)", str(name))
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
+
+
+def _open_parts(path: Path, text: TextOptions) -> Iterator[Part]:
+    with blaming(path):
+        files = list(_files_below(path)) if path.is_dir() else [path]
+    if not files:
+        raise Failure(f"{path} holds no files to read")
+    for file in files:
+        with blaming(file):
+            if not file.is_file():
+                raise ValueError("this is not a regular file")
+            part = format_of(file).open_part(file, text)
+        for name, count in Counter(part.schema.names).items():
+            if count > 1:
+                raise Failure(f"{file} has {count} columns called {name!r}")
+        for folder in file.relative_to(path).parts[:-1]:
+            part = _with_partition(part, folder)
+        yield part
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for name in sorted(os.listdir(folder), key=natural_order):
+        path = folder / name
+        if name.startswith(".") or (name.startswith("_") and "=" not in name):
+            continue
+        if path.is_dir():
+            yield from _files_below(path)
+        elif path.suffix.lower() not in NOTES:
+            yield path
+
+
+def _with_partition(part: Part, folder: str) -> Part:
+    """Spark and Hive leave a column out of the files, and name the folder `column=value`."""
+    name, equals, value = map(unquote, folder.partition("="))
+    if not equals or name in part.schema.names:
+        return part
+    cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string())
+    return _with_column(part, pa.field(name, cell.type), lambda _, count: pa.repeat(cell, count))
+
+
+def _with_labels(parts: list[Part], path: Path) -> list[Part]:
+    if len(parts) > 1:
+        raise Failure("--label-file goes with one input file")
+    (part,) = parts
+    with blaming(path):
+        sample = npy.read_rows(path, 0, 1)
+        if sample.ndim != 1 or sample.dtype.names:
+            raise ValueError("an array of one label a row is needed")
+        field = pa.field(LABEL_COLUMN, npy.as_column(sample).type)
+    if LABEL_COLUMN in part.schema.names:
+        raise Failure(f"{part.path} has a column {LABEL_COLUMN!r} already: pass it as --label")
+
+    def labels(start: int, count: int) -> pa.Array:
+        found = npy.read_rows(path, start, count)
+        if len(found) < count:
+            raise Failure(f"{path} has no label for row {start + len(found) + 1} of {part.path}")
+        return npy.as_column(found)
+
+    labelled = _with_column(part, field, labels)
+
+    def read(names: list[str]) -> Batches:
+        count = 0
+        for rows, share in labelled.read(names):
+            count += len(rows)
+            yield rows, share
+        if len(npy.read_rows(path, count, 1)):
+            raise Failure(f"{path} has more labels than the {count} rows of {part.path}")
+
+    return [replace(labelled, read=read)]
+
+
+def _with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:
+    def read(names: list[str]) -> Batches:
+        start = 0
+        for rows, share in part.read([name for name in names if name != field.name]):
+            yield rows.append_column(field, values(start, len(rows))), share
+            start += len(rows)
+
+    return replace(part, schema=part.schema.append(field), read=read)
+
+
+def _common_schema(parts: list[Part]) -> pa.Schema:
+    def described(field: pa.Field | None) -> str:
+        return "missing" if field is None else f"{field.name!r} ({field.type})"
+
+    first = parts[0]
+    for part in parts[1:]:
+        for number, (one, other) in enumerate(zip_longest(first.schema, part.schema), start=1):
+            if one is None or other is None or (one.name, one.type) != (other.name, other.type):
+                raise Failure(
+                    f"the parts differ: column {number} is {described(one)} in {first.path},"
+                    f" and {described(other)} in {part.path}"
+                )
+    return pa.unify_schemas([part.schema for part in parts])

@@ -1,0 +1,181 @@
+"""From the command's options and a batch of rows to the arguments of the library's functions."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import pyarrow as pa
+
+import ordmap_fast as om
+from ordmap_fast.cli import cells, proba_columns
+from ordmap_fast.cli.errors import Failure, as_flags, listing
+from ordmap_fast.cli.formats.delimited import TextOptions
+from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
+
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
+
+
+class Arguments(NamedTuple):
+    y_true: pa.Array | None
+    proba: pa.RecordBatch | pa.Array
+    sample_weight: pa.Array | None
+    parsed: dict[str, tuple[pa.Array, pa.Array]]
+    """The text columns that were read as numbers: the numbers, and the text with decimal points."""
+
+
+class Predictions:
+    """The input's probabilities, labels and weights, and the keywords that describe them."""
+
+    def __init__(
+        self,
+        paths: tuple[Path, ...],
+        *,
+        proba: str | None,
+        label: str | None,
+        label_file: Path | None,
+        classes: str | None,
+        columns: str | None,
+        encoding: str,
+        separator: str | None,
+        skip_lines: int | None,
+        decimal: str | None,
+        sample_weight: str | None = None,
+        by: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        if label is not None and label_file:
+            raise click.UsageError("give --label or --label-file, not both")
+        self.inputs = Inputs(paths, TextOptions(encoding, separator, skip_lines), label_file)
+        self.decimal = decimal
+        self._list_length: int | None = None
+        self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
+        self.weight = self._find(sample_weight, "--sample-weight")
+        self.group = self._find(by, "--by")
+        others = [name for name in (self.label, self.weight, self.group) if name is not None]
+
+        scale = [cells.word(name) for name in split(classes)] or self._declared_scale()
+        if proba is None:
+            self.proba = proba_columns.choose(self.inputs, set(others), scale, keywords["kind"])
+        else:
+            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
+        self._check_proba()
+        self.names = [*self.proba, *others]
+
+        held = [cells.word(name) for name in split(columns)]
+        for names in [] if held else proba_columns.named_after(scale, self.proba):
+            if len(names) == len(self.proba):
+                held = [scale[names.index(name)] for name in self.proba]
+        self.class_type = self._class_type(scale or held)
+        self.keywords = keywords | {
+            "classes": self._as_classes(scale, "--classes"),
+            "columns": self._as_classes(held, "--columns"),
+        }
+
+    def _find(self, name: str | None, option: str) -> str | None:
+        return None if name is None else self.inputs.find(name, option)
+
+    def _type(self, name: str) -> pa.DataType:
+        return self.inputs.schema.field(name).type
+
+    def _check_proba(self) -> None:
+        if len(set(self.proba)) < len(self.proba) or self.label in self.proba:
+            raise Failure("--proba names a column twice, or the column of labels")
+        if len(self.proba) == 1 and proba_columns.is_list(self._type(self.proba[0])):
+            return
+        for name in self.proba:
+            dtype = self._type(name)
+            if not (proba_columns.is_number(dtype) or cells.is_text(dtype)):
+                raise Failure(
+                    f"{self.inputs.parts[0].path}: column {name!r} has type {dtype}; --proba takes"
+                    " columns of numbers, or one column of lists"
+                )
+
+    def _declared_scale(self) -> list[str]:
+        """The categories of an ordered label column. Taken once, since each batch has its own."""
+        if self.label is None or not getattr(self._type(self.label), "ordered", False):
+            return []
+        first = next(self.inputs.batches([self.label]), None)
+        categories = first.rows[self.label].dictionary.to_pylist() if first else []
+        return [cells.word(str(category)) for category in categories]
+
+    def _class_type(self, scale: list[str]) -> pa.DataType:
+        """That of the labels where the file has types; else numbers if all the classes are."""
+        if not scale:
+            return pa.int64()
+        if self.label is not None and self.inputs.parts[0].separator is None:
+            dtype = self._type(self.label)
+            return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
+        if not all(PLAIN_NUMBER.fullmatch(name) for name in scale):
+            return pa.string()
+        return pa.float64() if any("." in name for name in scale) else pa.int64()
+
+    def _as_classes(self, names: list[str], option: str) -> list[Any] | None:
+        try:
+            return pa.array(names, pa.string()).cast(self.class_type).to_pylist() or None
+        except pa.ArrowException as error:
+            raise Failure(
+                f"{option} {listing(names)} does not fit labels of type {self.class_type}"
+            ) from error
+
+    def arguments(self, batch: Batch) -> Arguments:
+        parsed = {}
+
+        def numbers(name: str, counts: bool = False, cure: str = "") -> pa.Array:
+            column = batch.rows[name]
+            if cells.is_text(column.type):
+                parsed[name] = cells.numbers(batch, name, self.decimal, counts=counts, cure=cure)
+                return parsed[name][0]
+            return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
+
+        def labels(name: str) -> pa.Array:
+            column = batch.rows[name]
+            if not cells.is_text(self.class_type):
+                return numbers(name, cure=": name the scale, lowest first, with --classes")
+            return cells.words(column) if column.type == pa.string() else column
+
+        proba = [numbers(name, counts=self.keywords["kind"] == "weights") for name in self.proba]
+        in_lists = proba_columns.is_list(proba[0].type)
+        if in_lists:
+            self._check_list_length(proba[0])
+        return Arguments(
+            None if self.label is None else labels(self.label),
+            proba[0] if in_lists else pa.record_batch(proba, self.proba),
+            None if self.weight is None else numbers(self.weight, counts=True),
+            parsed,
+        )
+
+    def _check_list_length(self, lists: pa.Array) -> None:
+        """The library holds a batch's lists to the length of its first; this ties the batches."""
+        row = lists.is_valid().index(True).as_py()
+        if row < 0:
+            return
+        length = len(lists[row])
+        self._list_length = self._list_length or length
+        if length != self._list_length:
+            raise om.RowError(
+                row, f"has {length} values, but the first row has {self._list_length}"
+            )
+
+    @contextmanager
+    def locating(self, batch: Batch) -> Iterator[None]:
+        """Give the library's complaints about a batch their file, row and column."""
+        try:
+            yield
+        except om.RowError as error:
+            names = {"y_true": [self.label], "sample_weight": [self.weight]}.get(error.argument)
+            if names is None and error.column is not None and len(self.proba) > 1:
+                names = [self.proba[error.column]]
+            where = names or self.proba
+            column = f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
+            raise batch.failure(error.row, column, as_flags(error.cause)) from error
+        except (ValueError, TypeError, ImportError) as error:
+            raise Failure(f"{batch.part.path}: {as_flags(str(error))}") from error
+
+
+def split(names: str | None) -> list[str]:
+    """The items of A,B,C. One that holds a comma goes in double quotes."""
+    return next(csv.reader([names], skipinitialspace=True)) if names else []

@@ -1,0 +1,130 @@
+"""Which columns hold the probabilities, when --proba does not say."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordmap_fast.cli import cells
+from ordmap_fast.cli.errors import Failure, listing
+from ordmap_fast.cli.inputs import Batch, Inputs
+
+NUMBERED = re.compile(r"(.*?)(\d+)(\W*)")
+SAMPLE_ROWS = 100
+
+
+class Candidate(NamedTuple):
+    names: list[str]
+    doubt: str = ""
+    """Why the names alone do not give the order of the scale."""
+
+
+def is_list(dtype: pa.DataType) -> bool:
+    return isinstance(dtype, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def is_number(dtype: pa.DataType) -> bool:
+    return pa.types.is_floating(dtype) or pa.types.is_integer(dtype) or pa.types.is_decimal(dtype)
+
+
+def named_after(classes: list[str], names: list[str]) -> list[list[str]]:
+    """Each set of columns that are one prefix and a class, as p_low and p_high, in scale order."""
+    if not classes:
+        return []
+    by_word = {cells.word(name): name for name in names}
+    prefixes = [name.removesuffix(classes[0]) for name in by_word if name.endswith(classes[0])]
+    return [
+        [by_word[prefix + label] for label in classes]
+        for prefix in prefixes
+        if not prefix[-1:].isdigit() and all(prefix + label in by_word for label in classes)
+    ]
+
+
+def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> list[str]:
+    """The one sensible reading of the columns not `taken`; else a message that lists them all."""
+    fields = [field for field in inputs.schema if field.name not in taken]
+    lists = [f.name for f in fields if is_list(f.type) and is_number(f.type.value_type)]
+    scalars = [f.name for f in fields if is_number(f.type) or cells.is_text(f.type)]
+    sample = _sample(inputs, lists + scalars)
+
+    candidates = [Candidate(names) for names in named_after(classes, scalars)]
+    named = {frozenset(candidate.names) for candidate in candidates}
+    candidates += [family for family in _numbered(scalars) if frozenset(family.names) not in named]
+    candidates += [Candidate([name]) for name in lists]
+    if sample:
+        # One dirty cell must not hand the choice to another candidate, so most cells decide.
+        numeric = [c for c in candidates if all(name in sample for name in c.names)]
+        candidates = numeric or candidates
+    claimed = {name for candidate in candidates for name in candidate.names}
+    others = [name for name in sample if name not in claimed]
+    if kind != "weights":
+        others = [name for name in others if (np.abs(np.modf(sample[name])[0]) > 0).any()]
+    if len(others) > 1:
+        candidates.append(Candidate(others, "the names give no order"))
+    if kind == "proba" and len(candidates) > 1:
+        candidates = [c for c in candidates if _adds_up_to_one(c, sample)] or candidates
+
+    if len(candidates) == 1 and not candidates[0].doubt:
+        return candidates[0].names
+    lines = [
+        f"  --proba {listing(names)}" + (f"  ({doubt})" if doubt else "")
+        for names, doubt in candidates
+    ]
+    raise Failure(
+        f"{inputs.parts[0].path}: name the probability columns with --proba, lowest class first."
+        + ("\n".join([" Candidates:", *lines]) if lines else "")
+        + f"\nThe columns are {listing(inputs.schema.names)}"
+    )
+
+
+def _numbered(names: list[str]) -> list[Candidate]:
+    families = defaultdict(list)
+    for name in names:
+        if match := NUMBERED.fullmatch(name):
+            families[match[1], match[3]].append((int(match[2]), name))
+    found = []
+    for family in families.values():
+        numbers = [number for number, _ in family]
+        in_order = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+        doubt = "" if in_order else "in the file, these numbers skip or are out of order"
+        if len(family) > 1:
+            found.append(Candidate([name for _, name in sorted(family)], doubt))
+    return found
+
+
+def _sample(inputs: Inputs, names: list[str]) -> dict[str, np.ndarray]:
+    """The first rows of the columns that mostly hold numbers. A list stands as its total."""
+    batch = next(inputs.batches(names), None) if names else None
+    if batch is None:
+        return {}
+    batch = replace(batch, rows=batch.rows.slice(0, SAMPLE_ROWS))
+    sample = {name: _values(batch, name) for name in names}
+    return {name: values for name, values in sample.items() if not np.isnan(values).all()}
+
+
+def _values(batch: Batch, name: str) -> np.ndarray:
+    column = batch.rows[name]
+    if is_list(column.type):
+        return np.array([np.array(row, float).sum() for row in column.to_pylist()])
+    if cells.is_text(column.type):
+        text = pc.replace_substring(column.cast(pa.string()), ",", ".").to_pylist()
+        return np.array([_number(cell) for cell in text])
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _number(cell: str | None) -> float:
+    with suppress(TypeError, ValueError):
+        return float(cell)  # type: ignore[arg-type]
+    return np.nan
+
+
+def _adds_up_to_one(candidate: Candidate, sample: dict[str, np.ndarray]) -> bool:
+    if not all(name in sample for name in candidate.names):
+        return False
+    totals = sum(sample[name] for name in candidate.names)
+    return bool(np.mean(np.abs(totals - 1) <= 0.05) >= 0.25)

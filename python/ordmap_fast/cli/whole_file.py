@@ -1,0 +1,59 @@
+"""Output that appears whole or not at all."""
+
+import os
+import secrets
+import shutil
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ordmap_fast.cli.errors import Failure, blaming
+
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def refuse_to_clobber(output: Path, inputs: Iterable[Path]) -> None:
+    """Stop if `output` is an input under any name, or would be read as a part the next time."""
+    for path in inputs:
+        if output.exists() and output.samefile(path):
+            raise Failure(f"{output} is also an input: choose another output")
+        if path.is_dir() and output.resolve().is_relative_to(path.resolve()):
+            raise Failure(f"{output} is inside the input folder {path}: choose another output")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """Write to a hidden file beside `path`, which takes its place only if the block ends well."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise Failure(f"{path} is not a regular file")
+    partial = target.with_name(f".ordmap-{secrets.token_hex(6)}.partial")
+    with blaming(path), _exiting_on_signals():
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield file
+            os.replace(partial, target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Turn a polite kill into an exception, so that `finally` blocks run."""
+
+    def leave(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    # A signal that is ignored, as SIGHUP is under nohup, stays so.
+    deadly = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in deadly:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in deadly:
+            signal.signal(number, signal.SIG_DFL)
