@@ -1,7 +1,7 @@
 """The scale of a scikit-learn estimator: where its order comes from, and deciding on it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
         if scale is None:
             scale, declared = numeric_scale(labels, also_seen), False
         if len(scale) < 2:
-            raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class")
+            raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class(es)")
         indices = positions(labels, scale, "y")
+        # An unusable loss is refused now, not by `predict` after the training.
+        om.bayes_decision(np.ones((1, len(scale))), self.loss, kind="weights")
         self.scale_, self.classes_, self._scale_is_declared = scale, np.sort(scale), declared
         return indices
 
@@ -75,8 +77,10 @@ def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
         classes = _categories(y)
     if classes is None:
         return None
-    if isinstance(classes, str | Set):
+    if isinstance(classes, str | Set | Iterator):
         raise TypeError(f"classes must be a sequence of labels, lowest first, not {classes!r}")
+    if len({isinstance(label, str) for label in classes}) > 1:
+        raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {classes}")
     scale = np.array(list(classes))
     if scale.ndim != 1 or len(np.unique(scale)) != len(scale):
         raise ValueError(f"classes must name each class once, but is {scale.tolist()}")
@@ -98,16 +102,21 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
     try:
         return np.array([position[label] for label in labels.tolist()], dtype=np.intp)
     except KeyError as error:
-        raise ValueError(
-            f"{name} holds {error.args[0]!r}, which is not one of the classes {scale.tolist()}"
-        ) from None
+        (label,) = error.args
+        message = f"{name} holds {label!r}, which is not one of the classes {scale.tolist()}"
+        if name == "y" and label in range(len(scale)):
+            message += (
+                ". cross_val_predict and scikit-learn's ensembles renumber labels in sorted order:"
+                " give them y as positions 0..K-1 on the scale, and pass classes=range(K)"
+            )
+        raise ValueError(message) from None
 
 
 def _categories(y: Any) -> Any:
     """The categories of an ordered pandas, Polars or Arrow column, or None for other types."""
     if hasattr(y, "columns") and y.shape[1] == 1:
         y = y[y.columns[0]]
-    dtype = getattr(y, "dtype", getattr(y, "type", None))
+    dtype: Any = getattr(y, "dtype", getattr(y, "type", None))
     if getattr(dtype, "ordered", None) is False:
         raise ValueError(f"y is an unordered categorical: {_ASK_FOR_ORDER}")
     if type(dtype).__name__ == "DictionaryType":

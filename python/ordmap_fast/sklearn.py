@@ -1,0 +1,167 @@
+"""Ord-MAP decisions and the CRPS for any probabilistic classifier in scikit-learn."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import ordmap_fast as om
+from ordmap_fast._estimator import OrdinalClassifier, declared_scale, numeric_scale, positions
+from ordmap_fast._extras import needs_extra
+
+with needs_extra("sklearn"):
+    from sklearn import clone, get_config
+    from sklearn.base import MetaEstimatorMixin
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.utils import Tags, get_tags, metadata_routing
+    from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+__all__ = ["OrdMAPClassifier", "make_crps_scorer"]
+
+
+class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
+    """Make a classifier predict the median of its probabilities instead of their mode.
+
+    The median has the least expected absolute error (Delgado, 2025, Theorem 1).
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+        A clone of it is fitted, on the labels as given. Wrap a fitted one in `FrozenEstimator`.
+    classes : sequence, optional
+        The scale, lowest first. By default the categories of an ordered `y`, or else the distinct
+        numbers in `y`. A class that the estimator never saw has probability 0.
+    loss : {"absolute", "squared", "zero_one"} or array of shape (K, K)
+        What `predict` minimises. A matrix is `loss[true, predicted]`, in the order of the scale.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted estimator.
+    scale_, classes_ : ndarray of shape (K,)
+        The classes lowest first, and sorted. The columns of `predict_proba` are `classes_`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0]] * 7, ["low"] * 3 + ["medium"] * 2 + ["high"] * 2
+    >>> model = OrdMAPClassifier(DummyClassifier(), classes=["low", "medium", "high"]).fit(X, y)
+    >>> model.predict([[0]]).tolist(), model.estimator_.predict([[0]]).tolist()
+    (['medium'], ['low'])
+    """
+
+    # The weights are the wrapped estimator's to request.
+    __metadata_request__fit: ClassVar = {"sample_weight": metadata_routing.UNUSED}
+
+    def __init__(
+        self, estimator: Any, classes: ArrayLike | None = None, loss: str | ArrayLike = "absolute"
+    ) -> None:
+        self.estimator = estimator
+        self.classes = classes
+        self.loss = loss
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Fit the estimator, which also gets `sample_weight` and `params`."""
+        # A refit that fails must not leave the old estimator beside the new scale.
+        self.__dict__.pop("estimator_", None)
+        estimator = clone(self.estimator)
+        frozen = isinstance(estimator, FrozenEstimator)
+        if frozen:
+            check_is_fitted(estimator)
+        self._learn_scale(y, also_seen=estimator.classes_ if frozen else None)
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        if get_config()["enable_metadata_routing"]:
+            params = metadata_routing.process_routing(self, "fit", **params).estimator.fit
+        estimator.fit(X, y, **params)
+        # Checked after the fit, since a search or a stack may not know before it.
+        if not hasattr(estimator, "predict_proba"):
+            raise TypeError(
+                f"{estimator!r} has no predict_proba: CalibratedClassifierCV can give it one"
+            )
+        positions(np.asarray(estimator.classes_), self.scale_, "the estimator's classes_")
+        self.estimator_ = estimator
+        return self
+
+    def _proba_on_scale(self, X: ArrayLike) -> NDArray[np.floating]:
+        proba = np.asarray(self.estimator_.predict_proba(X))
+        return om.to_proba(proba, classes=self.scale_, columns=self.estimator_.classes_)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> metadata_routing.MetadataRouter:
+        """Route what `fit` is given to the wrapped estimator."""
+        mapping = metadata_routing.MethodMapping().add(caller="fit", callee="fit")
+        router = metadata_routing.MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Tags:
+        return replace(super().__sklearn_tags__(), input_tags=get_tags(self.estimator).input_tags)
+
+
+@dataclass(frozen=True, eq=False)
+class _CRPSScorer:
+    """`make_scorer` hides `classes_` from its metric, which then cannot tell the columns apart."""
+
+    classes: ArrayLike | None
+
+    def __call__(
+        self, estimator: Any, X: ArrayLike, y_true: ArrayLike, sample_weight: Any = None
+    ) -> float:
+        classes = _scale_within(estimator) if self.classes is None else self.classes
+        scale, labels = declared_scale(y_true, classes), column_or_1d(y_true)
+        if scale is None:
+            scale = numeric_scale(labels, also_seen=estimator.classes_)
+        proba = np.asarray(estimator.predict_proba(X))
+        report = om.evaluate(
+            labels, proba, sample_weight=sample_weight, classes=scale, columns=estimator.classes_
+        )
+        return -cast(float, report.crps)
+
+    def get_metadata_routing(self) -> metadata_routing.MetadataRequest:
+        request = metadata_routing.MetadataRequest(owner="make_crps_scorer")
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+
+def make_crps_scorer(classes: ArrayLike | None = None) -> _CRPSScorer:
+    """A `scoring=` argument that gives minus the mean CRPS, so that greater is better.
+
+    Parameters
+    ----------
+    classes : sequence, optional
+        The scale, lowest first. By default the one declared to an estimator of this package, or
+        the categories of an ordered `y`, or else the numbers in the training and test labels.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> model = DummyClassifier().fit([[0]] * 4, ["low", "high", "high", "high"])
+    >>> make_crps_scorer(["low", "medium", "high"])(model, [[0]], ["high"])
+    -0.125
+    """
+    return _CRPSScorer(declared_scale(None, classes))
+
+
+def _scale_within(estimator: Any) -> ArrayLike | None:
+    """The scale declared to this estimator, or to one inside a pipeline, search or ensemble."""
+    if isinstance(estimator, FrozenEstimator):
+        return _scale_within(estimator.estimator)
+    for part in [estimator, *estimator.get_params().values()]:
+        if isinstance(part, OrdinalClassifier):
+            scale = part.scale_ if getattr(part, "_scale_is_declared", False) else part.classes
+            if scale is not None:
+                return scale
+    return None

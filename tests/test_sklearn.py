@@ -1,0 +1,162 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lightgbm import LGBMClassifier
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+import ordmap_fast as om
+from ordmap_fast.sklearn import OrdMAPClassifier, make_crps_scorer
+
+LEVELS = ["low", "medium", "high"]
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(200, 2))
+Y = np.digitize(X[:, 0] + RNG.logistic(size=200), [-0.5, 0.5])
+LABELS = np.array(LEVELS)[Y]
+WEIGHTS = RNG.integers(1, 9, 200)
+
+
+def by_definition(y, proba):
+    return ((proba.cumsum(axis=1) - (y[:, None] <= np.arange(proba.shape[1]))) ** 2).sum(axis=1)
+
+
+@given(st.lists(st.integers(0, 11), min_size=1, max_size=30))
+def test_the_decision_is_the_lower_median_of_the_votes(votes):
+    scale = [f"grade {k}" for k in range(12)]
+    rows = np.zeros((len(votes), 1))
+    model = OrdMAPClassifier(KNeighborsClassifier(len(votes)), scale)
+    model.fit(rows, [scale[k] for k in votes])
+    assert model.predict([[0]]) == scale[sorted(votes)[(len(votes) - 1) // 2]]
+
+
+def test_float32_probabilities_keep_their_ties():
+    class Narrow(DummyClassifier):
+        def predict_proba(self, X):
+            return np.float32([[0.02, 0.48, 0.5]])
+
+    assert OrdMAPClassifier(Narrow()).fit(X, Y).predict(X[:1]) == 1
+
+
+def test_a_frozen_estimator_is_not_refitted_and_brings_its_classes():
+    fitted = DummyClassifier().fit(X[:7], [1, 1, 1, 2, 2, 3, 3])
+    model = OrdMAPClassifier(FrozenEstimator(fitted)).fit(X[:2], [3, 3])
+    assert model.scale_.tolist() == [1, 2, 3]
+    assert model.predict(X[:1]) == 2
+
+
+def test_a_frozen_estimator_must_be_fitted_and_on_the_scale():
+    with pytest.raises(NotFittedError):
+        OrdMAPClassifier(FrozenEstimator(DummyClassifier())).fit(X, Y)
+    on_indices = FrozenEstimator(DummyClassifier().fit(X, Y))
+    with pytest.raises(ValueError, match="classes_ holds 0, which is not one of"):
+        OrdMAPClassifier(on_indices, LEVELS).fit(X, LABELS)
+
+
+def test_an_estimator_without_probabilities_is_refused():
+    with pytest.raises(TypeError, match="no predict_proba"):
+        OrdMAPClassifier(LinearSVC()).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "container", [sparse.csr_array, lambda X: pd.DataFrame(X, columns=[*"ab"])]
+)
+def test_the_estimator_gets_the_data_labels_and_weights_as_given(container):
+    inner, data = LogisticRegression(class_weight={"high": 3}), container(X)
+    model = OrdMAPClassifier(inner, LEVELS).fit(data, LABELS, sample_weight=WEIGHTS)
+    expected = inner.fit(data, LABELS, sample_weight=WEIGHTS).predict_proba(data)
+    assert_allclose(model.predict_proba(data), expected)
+
+
+def test_lightgbm_agrees_wrapped_frozen_and_by_its_raw_scores():
+    booster = LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1)
+    model = OrdMAPClassifier(booster, LEVELS).fit(X, LABELS)
+    booster.fit(X, LABELS)
+    high, low, medium = booster.predict_proba(X).T
+    expected = np.select([low >= 0.5, low + medium >= 0.5, high > 0.5], LEVELS, "")
+    assert_array_equal(model.predict(X), expected)
+    frozen = OrdMAPClassifier(FrozenEstimator(booster), LEVELS).fit(X, LABELS)
+    assert_array_equal(frozen.predict(X), expected)
+    raw = booster.predict(X, raw_score=True)
+    decided = om.ord_map(raw, kind="logits", classes=LEVELS, columns=booster.classes_)
+    assert_array_equal(decided, expected)
+
+
+def test_the_scorer_is_minus_the_weighted_mean_crps():
+    losses = by_definition(Y, LogisticRegression().fit(X, Y).predict_proba(X))
+    model, scorer = LogisticRegression().fit(X, LABELS), make_crps_scorer(LEVELS)
+    assert scorer(model, X, LABELS) == pytest.approx(-losses.mean())
+    assert scorer(model, X, LABELS, WEIGHTS) == pytest.approx(-np.average(losses, weights=WEIGHTS))
+
+
+def test_the_scorer_keeps_a_class_that_a_fold_lacks():
+    model = DummyClassifier().fit(X[:4], [0, 2, 2, 2])
+    assert make_crps_scorer([0, 1, 2])(model, X[:1], [2]) == -0.125
+    assert make_crps_scorer()(model, X[:2], [2, 1]) == -(0.125 + 0.625) / 2
+
+
+def test_the_scorer_takes_two_classes():
+    model = DummyClassifier().fit(X[:4], ["low", "high", "high", "high"])
+    assert make_crps_scorer(["low", "high"])(model, X[:1], ["low"]) == -0.5625
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: make_pipeline(StandardScaler(), model),
+        lambda model: GridSearchCV(model, {}),
+        lambda model: CalibratedClassifierCV(model),
+    ],
+)
+def test_the_scorer_finds_the_scale_inside_another_estimator(wrap):
+    classes = np.array([2, 0, 1])
+    model = wrap(OrdMAPClassifier(LogisticRegression(), classes)).fit(X, classes[Y])
+    expected = -by_definition(Y, model.predict_proba(X)[:, classes]).mean()
+    assert make_crps_scorer()(model, X, classes[Y]) == pytest.approx(expected)
+    assert make_crps_scorer()(FrozenEstimator(model), X, classes[Y]) == pytest.approx(expected)
+
+
+def test_the_scorer_reads_an_ordered_categorical_and_refuses_plain_strings():
+    ordered = pd.Series(pd.Categorical(LABELS, LEVELS, ordered=True))
+    options = {"scoring": make_crps_scorer(), "cv": KFold(3), "error_score": "raise"}
+    expected = cross_val_score(LogisticRegression(), X, Y, **options)
+    assert_allclose(cross_val_score(LogisticRegression(), X, ordered, **options), expected)
+    with pytest.raises(ValueError, match="no order"):
+        cross_val_score(LogisticRegression(), X, LABELS, **options)
+
+
+@pytest.mark.parametrize(("routing", "n_jobs"), [(False, 2), (True, 1)])
+def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs):
+    grid, folds = [1e-4, 1], KFold(2)
+
+    def score(C, train, test):
+        model = LogisticRegression(C=C).fit(X[train], Y[train], sample_weight=WEIGHTS[train])
+        losses = by_definition(Y[test], model.predict_proba(X[test]))
+        return -np.average(losses, weights=WEIGHTS[test])
+
+    expected = [np.mean([score(C, *fold) for fold in folds.split(X)]) for C in grid]
+    with config_context(enable_metadata_routing=routing):
+        inner = LogisticRegression()
+        if routing:
+            inner.set_fit_request(sample_weight=True)
+        search = GridSearchCV(
+            OrdMAPClassifier(inner, LEVELS),
+            {"estimator__C": grid},
+            scoring=make_crps_scorer(),
+            cv=folds,
+            n_jobs=n_jobs,
+        ).fit(X, LABELS, sample_weight=WEIGHTS)
+    assert_allclose(search.cv_results_["mean_test_score"], expected)
