@@ -1,0 +1,1 @@
+"""The experiments of R. Delgado, "Ord-MAP criterion" (Knowledge-Based Systems 324, 2025)."""
