@@ -14,7 +14,7 @@ from ordmap_fast.models import CumulativeLinkModel
 
 
 def test_the_quick_run_writes_every_table_and_figure(data_folder, tmp_path, capsys):
-    main([str(data_folder), "--quick", "--output", str(tmp_path)])
+    main([str(data_folder), "--quick", "--out", str(tmp_path)])
     text = capsys.readouterr().out
     assert text == (tmp_path / "tables.txt").read_text()
     for title in ["Table 1", "Table 2", "Table 3", "B.4", "B.5", "B.7", "B.8", "Figures 3"]:

@@ -18,7 +18,7 @@ Tables B: p-value that the mode's MAE is greater; "MAP p": that it is less; "-":
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m bench.papers.delgado", description=__doc__)
     parser.add_argument("data_folder", type=Path, help="holds datasets/ and reference/")
-    parser.add_argument("--output", type=Path, default=Path("build/papers/delgado"))
+    parser.add_argument("--out", type=Path, default=Path("build/papers/delgado"))
     parser.add_argument("--seed", type=int, default=0)
     size = parser.add_mutually_exclusive_group()
     for name, text in [("quick", "one task and tiny forests"), ("full", "the paper's forests")]:
@@ -30,24 +30,24 @@ def main(arguments=None):
         loaded = [tasks.load(options.data_folder, name) for name in protocol.tasks]
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing")
-    options.output.mkdir(parents=True, exist_ok=True)
+    options.out.mkdir(parents=True, exist_ok=True)
 
     folds = procedures.run(loaded, protocol, options.seed)
-    folds.to_csv(options.output / "folds.csv", index=False)
+    folds.to_csv(options.out / "folds.csv", index=False)
     for (family, variant), part in folds.groupby(["family", "variant"], sort=False):
         name = f"{family} {variant}".replace(" ", "-")
-        figures.box_plots(part, f"{family}: {variant}").savefig(options.output / f"{name}.png")
+        figures.box_plots(part, f"{family}: {variant}").savefig(options.out / f"{name}.png")
 
     results = tables.paper_tables(folds)
     results["The logit model against R's polr"] = tables.against_r(folds, options.data_folder)
     by_patient = {t.name: procedures.split_by_patient(t) for t in loaded if t.patients is not None}
     if by_patient:
         results["MAE of the logit model, split by patient"] = pd.DataFrame(by_patient).T.round(3)
-    results["Figures 3 and 4: net wins, %"] = simulate(protocol, options.seed, options.output)
+    results["Figures 3 and 4: net wins, %"] = simulate(protocol, options.seed, options.out)
 
     sections = [f"{title}\n{table.to_string(na_rep='')}" for title, table in results.items()]
     text = "\n\n".join([KEY, *sections])
-    (options.output / "tables.txt").write_text(text + "\n", encoding="utf-8")
+    (options.out / "tables.txt").write_text(text + "\n", encoding="utf-8")
     print(text)
 
 
