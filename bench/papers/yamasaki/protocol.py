@@ -12,7 +12,7 @@ from .datasets import FILES
 METHODS = ("AUL", "ML", "UL", "CL", "POCL", "POUL", "ML'", "AUL'")
 SURVEY_SIZE = 800
 # More networks than this in one model gain no speed, and lose more work to an interruption.
-_MEMBERS_PER_PIECE = 80
+_MEMBERS_PER_PIECE = 40
 _TRIALS_PER_PIECE = 20
 
 
