@@ -84,7 +84,9 @@ def _compare(errors: Mapping[Any, Any]) -> RuleComparison:
 
     groups = [group for group in errors if errors[group][0]]
     if len(groups) < 2:
-        raise ValueError(f"comparing the rules needs at least 2 groups with rows, not {len(groups)}")
+        raise ValueError(
+            f"comparing the rules needs at least 2 groups with rows, not {len(groups)}"
+        )
     with suppress(TypeError):
         groups = sorted(groups)
     size, mode, median = np.array([errors[group] for group in groups], dtype=float).T

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._engine.options import Keywords
+from ._engine.options import Keywords, check_flag
 from ._engine.rows import per_row
-from ._engine.statistic import Statistic, finite_numbers
+from ._engine.statistic import Statistic, finite_numbers, one_number
 
 _BRIER = Statistic("brier", "score", labelled=True)
 _CRPS = Statistic("crps", "score", lambda k: np.ones(k - 1), labelled=True)
@@ -31,6 +31,8 @@ def crps(
     >>> crps([2, 0], [[0.25, 0.25, 0.5], [0, 0, 1]])
     array([0.3125, 2.    ])
     """
+    if normalize is not False:
+        check_flag(normalize, "normalize")
     if threshold_weights is None:
         return per_row(_MEAN_CRPS if normalize else _CRPS, proba, keywords, y_true)
 
@@ -64,7 +66,7 @@ def log_loss(y_true: Any, proba: Any, eps: float = 0, **keywords: Unpack[Keyword
     >>> log_loss([1], [[0, -2000]], kind="logits")
     array([2000.])
     """
-    return per_row(_log_loss(eps), proba, keywords, y_true)
+    return per_row(_log_loss(one_number(eps, "eps")), proba, keywords, y_true)
 
 
 def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Any:
@@ -73,7 +75,7 @@ def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Any:
     >>> entropy([[0.25, 0.25, 0.5]])
     array([1.5])
     """
-    return per_row(_entropy(base), proba, keywords)
+    return per_row(_entropy(one_number(base, "base")), proba, keywords)
 
 
 @lru_cache

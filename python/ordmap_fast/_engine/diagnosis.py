@@ -68,6 +68,9 @@ def _mass_fault(values: np.ndarray, plan: Plan) -> tuple[str, int | None]:
     negative = values < (NEGATIVE_FLOOR if plan.kind == "proba" else 0)
     if (values == np.inf).any():
         return "has an infinite value", _first(values == np.inf)
+    if negative.any() and abs(values.sum() - 1) <= 1e-4 and plan.kind == "proba":
+        cure = "if they are differences of cumulative values, pass those with kind= and repair=True"
+        return f"has a negative value; {cure}", _first(negative)
     if negative.any():
         looks = "log-probabilities" if abs(np.exp(values).sum() - 1) < 0.05 else "logits"
         what = "negative infinite" if values[negative][0] == -np.inf else "negative"
@@ -85,7 +88,8 @@ def _mass_fault(values: np.ndarray, plan: Plan) -> tuple[str, int | None]:
     else:
         cure = 'check the columns and the axis, raise sum_tolerance, or pass kind="weights"'
         if (steps >= 0).all() != (steps <= 0).all():
-            cure += f'; for cumulative values pass kind="{"cdf" if steps.sum() > 0 else "survival"}"'
+            kind = "cdf" if steps.sum() > 0 else "survival"
+            cure += f'; for cumulative values pass kind="{kind}"'
     return f"sums to {total:.7g}, not to 1 within {plan.tolerance - plan.tie:.3g}; {cure}", None
 
 
@@ -104,7 +108,8 @@ def _cumulative_fault(values: np.ndarray, plan: Plan) -> tuple[str, int | None]:
     if plan.kind == "coral":
         cure += ', or kind="corn" if the logits are conditional'
     elif (steps <= 0).all():
-        cure += f', or kind="{"survival" if plan.kind == "cdf" else "cdf"}" if all rows run this way'
+        other = "survival" if plan.kind == "cdf" else "cdf"
+        cure += f', or kind="{other}" if all rows run this way'
     wrong_way = "fall" if plan.kind == "cdf" else "rise"
     column = 1 + _first(steps < NEGATIVE_FLOOR) if steps.size else None
     return f"has cumulative values that cross: they must never {wrong_way}; {cure}", column

@@ -1,6 +1,5 @@
 """The keywords that every function takes."""
 
-import math
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
@@ -55,6 +54,12 @@ class Options(NamedTuple):
     threads: int | None = None
 
 
+def check_flag(value: Any, name: str) -> None:
+    """Refuse anything but True and False: a list or a word in their place is a slip."""
+    if not isinstance(value, int | np.bool_) or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
 def parse_options(keywords: Keywords) -> Options:
     """Check the keywords that can be checked without the data."""
     for name in keywords.keys() - Options._fields:
@@ -64,10 +69,11 @@ def parse_options(keywords: Keywords) -> Options:
         raise ValueError(f"kind must be one of {list(KINDS)}, not {options.kind!r}")
     if options.nan_policy not in ("raise", "propagate"):
         raise ValueError(f"nan_policy must be 'raise' or 'propagate', not {options.nan_policy!r}")
-    if options.repair not in (True, False):
-        raise TypeError(f"repair must be True or False, not {options.repair!r}")
+    check_flag(options.repair, "repair")
+    if not isinstance(options.axis, int | np.integer):
+        raise TypeError(f"axis must be an integer, not {options.axis!r}")
     tolerance, threads = options.sum_tolerance, options.threads
-    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance <= math.inf):
+    if tolerance is not None and not (isinstance(tolerance, Real) and float(tolerance) >= 0):
         raise ValueError(f"sum_tolerance must be a non-negative number, not {tolerance!r}")
     if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")

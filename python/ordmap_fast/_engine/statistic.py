@@ -44,7 +44,10 @@ class Statistic:
 
 def finite_numbers(value: Any, name: str) -> np.ndarray:
     """Return a parameter as float64, refusing all but finite real numbers."""
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"the rows of {name} do not all have the same length") from None
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {value!r}")
     if np.ma.is_masked(value) or not np.isfinite(array).all():
@@ -52,7 +55,19 @@ def finite_numbers(value: Any, name: str) -> np.ndarray:
     return array.astype(np.float64)
 
 
+def one_number(value: Any, name: str) -> float:
+    """Return a parameter that must be a single real number."""
+    if type(value) in (int, float):
+        return value
+    array = finite_numbers(value, name)
+    if array.ndim:
+        raise TypeError(f"{name} must be one number, not {value!r}")
+    return float(array)
+
+
 def check_table_size(class_count: int, table: str) -> None:
     """Refuse a scale too long for a K x K table."""
     if class_count > MAX_TABLE_CLASSES:
-        raise ValueError(f"{table} allows at most {MAX_TABLE_CLASSES:,} classes, not {class_count:,}")
+        raise ValueError(
+            f"{table} allows at most {MAX_TABLE_CLASSES:,} classes, not {class_count:,}"
+        )

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _backends
 from .._backends.plan import Plan
+from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
 from .._intake.labels import LabelEncoder
 from .._intake.scale import implied_width, resolve_scale
@@ -82,7 +83,13 @@ class Sweep:
         labels: tuple[Any, ...] = (None, None, 0)
         if self.labels is not None and self.encoder is not None:
             labels = self.encoder.encode(self.labels.read(start, stop))
-        bad = self.kernel(self.matrix.read(start, stop), out, threads, *labels)
+        try:
+            source = self.matrix.read(start, stop)
+        except RowError as error:
+            if error.row > start:  # A row before the ragged one may be bad too.
+                self.run(start, error.row, out[: error.row - start], threads)
+            raise
+        bad = self.kernel(source, out, threads, *labels)
         if bad >= 0:
             raise explain(start + bad, self.matrix, self.labels, self.scale, self.plan)
 

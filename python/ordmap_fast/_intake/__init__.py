@@ -1,6 +1,8 @@
 """Turning any container into typed rows that a backend can read, in place where possible."""
 
-import sys
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,65 +10,65 @@ import numpy as np
 from .arrays import ArrayMatrix, array_column
 from .column import Column
 from .matrix import Matrix
+from .objects import object_matrix
 
-__all__ = ["Column", "Matrix", "is_lazy", "open_column", "open_matrix"]
+__all__ = ["Column", "Matrix", "as_column", "is_lazy", "open_column", "open_matrix"]
 
 
 def is_lazy(values: Any) -> bool:
     """Return whether `values` is a Dask array, frame or series."""
-    return type(values).__module__.startswith(("dask.array", "dask.dataframe"))
+    return _library(type(values)) == "dask"  # type: ignore[arg-type]
 
 
-def _is_pandas(values: Any) -> bool:
-    pd = sys.modules.get("pandas")
-    return pd is not None and isinstance(
-        values, (pd.DataFrame, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
-    )
+@lru_cache
+def _library(container: type) -> str | None:
+    """Return whose container this is, without importing anything."""
+    for base in container.__mro__:
+        if base.__module__.startswith(("dask.array", "dask.dataframe")):
+            return "dask"
+        package = base.__module__.partition(".")[0]
+        if package == "pandas" and hasattr(container, "__array__"):
+            return package
+        if package == "polars" and base.__name__ in ("DataFrame", "Series"):
+            return package
+    speaks_arrow = any(hasattr(container, f"__arrow_c_{form}__") for form in ("stream", "array"))
+    return "arrow" if speaks_arrow else None
 
 
-def _is_arrow(values: Any) -> bool:
-    kind = type(values)
-    return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+@lru_cache
+def _opener(container: type, role: str) -> Callable[..., Any] | None:
+    """Return `pandas_matrix`, `arrow_column` or the like, importing its module on first use."""
+    library = _library(container)
+    if library is None:
+        return None
+    return getattr(import_module(f"{__name__}.{library}"), f"{library}_{role}")
 
 
 def open_matrix(proba: Any, axis: int) -> Matrix:
     """Open the predictions."""
-    if type(proba) is np.ndarray:
+    if type(proba) is np.ndarray and proba.ndim > 1 and proba.dtype.kind != "O":
         return ArrayMatrix(proba, axis)
-    matrix: Matrix
-    if _is_pandas(proba):
-        from .pandas import pandas_matrix
-
-        matrix = pandas_matrix(proba)
-    elif _is_arrow(proba):
-        from .arrow import arrow_matrix
-
-        matrix = arrow_matrix(proba)
-    else:
-        return ArrayMatrix(proba, axis)
+    opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
+    if opener is None:
+        return object_matrix(proba, axis)
+    matrix = opener(proba)
     if axis not in (-1, len(matrix.shape)):
         raise ValueError(f"the classes of a frame are its columns, so axis cannot be {axis!r}")
     return matrix
 
 
+def as_column(values: Any, name: str, index: Any = None) -> Column:
+    """Open labels, weights or groups, whose rows are to pair with a pandas `index` if given."""
+    if is_lazy(values):
+        raise TypeError(f"{name} is a Dask collection, but proba is not: compute {name} first")
+    opener = _opener(type(values), "column")  # type: ignore[arg-type]
+    return array_column(values, name) if opener is None else opener(values, name, index)
+
+
 def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     """Open an argument that has one value for each row of `matrix`."""
-    if is_lazy(values):
-        raise TypeError(f"{name} is a Dask collection, which this call cannot take: compute it")
-    column: Column
-    if _is_pandas(values):
-        from .pandas import pandas_column
-
-        column = pandas_column(values, name, matrix.index)
-    elif _is_arrow(values):
-        from .arrow import ArrowColumn
-
-        column = ArrowColumn(values, name)
-    else:
-        column = array_column(values, name)
-    if column.shape == matrix.shape:
-        return column
-    if column.shape == (*matrix.shape, 1):
+    column = as_column(values, name, matrix.index)
+    if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
     if len(column.shape) == len(matrix.shape) == 1:
         row = min(column.shape + matrix.shape)
@@ -74,7 +76,12 @@ def open_column(values: Any, name: str, matrix: Matrix) -> Column:
             f"{name} has length {column.shape[0]}, but proba has {matrix.shape[0]} rows:"
             f" row {row} is in only one of them"
         )
+    cure = ""
+    if name == "y_true" and len(column.shape) == len(matrix.shape) + 2:
+        cure = "; the labels come first, then proba"
+    elif name == "y_true" and column.shape[:-1] == matrix.shape and column.shape:
+        cure = "; for one-hot labels pass y_true.argmax(axis=-1)"
     raise ValueError(
         f"{name} has shape {column.shape}, but needs one value for each row of proba:"
-        f" shape {matrix.shape}"
+        f" shape {matrix.shape}{cure}"
     )

@@ -1,14 +1,12 @@
 """NumPy arrays of any rank, lists, and tensors that speak DLPack."""
 
 import math
-import operator
 import sys
-from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from .column import Column, Factor, factorize, is_missing
+from .column import Column, Factor, factorize
 from .matrix import Matrix, is_bfloat16
 
 _HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary and for pinned host memory.
@@ -37,7 +35,7 @@ def _tensor_as_array(tensor: Any, name: str) -> np.ndarray:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(tensor, torch.Tensor):
         torch = None
-    if not (tensor.is_cpu if torch else tensor.__dlpack_device__()[0] in _HOST_DEVICES):
+    if not (tensor.is_cpu if torch else _on_host(tensor)):
         raise TypeError(
             f"{name} is on a GPU or another device: move it to the CPU first,"
             " with .cpu(), .get() or jax.device_get()"
@@ -49,6 +47,13 @@ def _tensor_as_array(tensor: Any, name: str) -> np.ndarray:
     return tensor.numpy(force=True)
 
 
+def _on_host(tensor: Any) -> bool:
+    try:
+        return tensor.__dlpack_device__()[0] in _HOST_DEVICES
+    except BufferError:  # JAX has no DLPack code for a TPU, or for an array on several devices.
+        return False
+
+
 def as_floats(piece: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Return `piece` as aligned native floats, with NaN where it is masked."""
     if isinstance(piece, np.ma.MaskedArray):
@@ -58,30 +63,11 @@ def as_floats(piece: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return piece.astype(dtype, copy=not piece.flags.aligned)
 
 
-def _objects_as_floats(array: np.ndarray) -> np.ndarray:
-    def number(value: Any) -> float:
-        if is_missing(value) if np.ndim(value) == 0 else False:
-            return math.nan
-        if not isinstance(value, Number) or isinstance(value, complex):
-            raise TypeError(f"proba must hold real numbers, not {value!r}")
-        return float(value)  # type: ignore[arg-type]
-
-    entries = np.ma.masked_array(array).astype(object).filled(math.nan)
-    return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)
-
-
 class ArrayMatrix(Matrix):
     """An array with a class axis."""
 
-    has_categories = False
-
-    def __init__(self, proba: Any, axis: int = -1) -> None:
-        array = as_array(proba, "proba")
-        if array.ndim == 0:
-            raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
-        if array.dtype == object:
-            array = _objects_as_floats(array)
-        if operator.index(axis) != -1:
+    def __init__(self, array: np.ndarray, axis: int = -1) -> None:
+        if axis != -1:
             array = np.moveaxis(array, axis, -1)
         self._choose_type([array.dtype])
         self.shape, self.width = array.shape[:-1], array.shape[-1]
@@ -110,13 +96,6 @@ class ArrayMatrix(Matrix):
     def buffers(self) -> list[np.ndarray]:
         return [self._array]
 
-    def wrap(
-        self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
-    ) -> Any:
-        if len(self.shape) == 1:
-            return result
-        return result.reshape(self.shape + result.shape[1:])[()]
-
 
 def _merge_row_axes(array: np.ndarray) -> np.ndarray:
     """Return a view in which as many of the last row axes are one as the strides allow."""
@@ -143,6 +122,7 @@ class ArrayColumn(Column):
             and self._array.ndim == 1
             and array.dtype.kind == "i"
             and array.dtype.isnative
+            and array.flags.aligned
         )
 
     def read(self, start: int, stop: int) -> np.ndarray | Factor:
@@ -160,8 +140,10 @@ class ArrayColumn(Column):
 
 def array_column(values: Any, name: str) -> ArrayColumn:
     """Open an array, a tensor or a list."""
-    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
-        return ArrayColumn(np.array(values, dtype=object), name)
+    if isinstance(values, list | tuple) and values:
+        first = values[0]
+        if isinstance(first, str) or (isinstance(first, tuple) and len(first) > 1):
+            return ArrayColumn(np.fromiter(values, object, len(values)), name)
     array = as_array(values, name)
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         array = np.array(values, dtype=object)  # NumPy would turn NaN and numbers into text.

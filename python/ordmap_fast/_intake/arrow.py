@@ -1,15 +1,16 @@
 """Anything that speaks Arrow's C interface: PyArrow, Polars, DuckDB and others."""
 
-import sys
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from .._extras import needs_extra
-from .arrays import ArrayMatrix, as_floats
+from .arrays import as_floats
 from .column import Column, Factor
-from .matrix import Matrix
+from .matrix import Matrix, not_numbers, ragged
+from .objects import BlankMatrix, object_matrix
 
 with needs_extra("arrow"):
     import pyarrow as pa
@@ -17,121 +18,105 @@ with needs_extra("arrow"):
 _SHORTEST_CHUNK = 8192
 
 
-def _chunked(values: Any) -> pa.ChunkedArray:
+def arrow_matrix(proba: Any) -> Matrix:
+    """Open a table, a column of structs or of lists, or a column that is a single row."""
+    if isinstance(proba, pa.Table | pa.RecordBatch):
+        columns, names = list(map(chunked, proba.columns)), proba.schema.names
+    else:
+        column = chunked(proba)
+        if not pa.types.is_nested(column.type):
+            return object_matrix(column.to_numpy())
+        if not pa.types.is_struct(column.type):
+            return _list_matrix(column)
+        columns, names = column.flatten(), [field.name for field in column.type]
+    if len(columns) == 1 and pa.types.is_nested(columns[0].type):
+        return arrow_matrix(columns[0])
+    return TableMatrix(columns, names)
+
+
+def chunked(values: Any) -> pa.ChunkedArray:
     """Return a column as it is, and a table as a column of structs, without a copy."""
     if isinstance(values, pa.ChunkedArray):
-        return values
-    if hasattr(values, "__arrow_c_stream__"):
-        return pa.chunked_array(values)
-    return pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
+        column = values
+    elif hasattr(values, "__arrow_c_stream__"):
+        column = pa.chunked_array(values)
+    else:
+        column = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
+    if isinstance(column.type, pa.BaseExtensionType):
+        return pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
+    return column
 
 
-def _is_polars(values: Any) -> bool:
-    pl = sys.modules.get("polars")
-    return pl is not None and isinstance(values, pl.DataFrame | pl.Series)
-
-
-def _number_type(arrow_type: pa.DataType, what: str) -> np.dtype:
-    if pa.types.is_floating(arrow_type):
-        return np.dtype(f"f{arrow_type.byte_width}")
-    if pa.types.is_integer(arrow_type) or pa.types.is_boolean(arrow_type):
-        return np.dtype(np.int64)
-    if pa.types.is_decimal(arrow_type) or pa.types.is_null(arrow_type):
-        return np.dtype(np.int64)
-    raise TypeError(f"{what} must hold real numbers, not {arrow_type}")
-
-
-def _floats(values: pa.Array, dtype: np.dtype) -> np.ndarray:
-    if not pa.types.is_floating(values.type):
-        values = values.cast(pa.float64(), safe=False)
-    return as_floats(values.to_numpy(zero_copy_only=False), dtype)
-
-
-def _piece(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
-    piece = column.slice(start, stop - start)
-    return piece.chunk(0) if piece.num_chunks == 1 else piece.combine_chunks()
-
-
-def _buffers(columns: list[pa.ChunkedArray]) -> list[np.ndarray]:
-    chunks = [chunk for column in columns for chunk in column.chunks]
-    return [np.frombuffer(b, np.uint8) for chunk in chunks for b in chunk.buffers() if b]
+def arrow_column(values: Any, name: str, _index: Any = None) -> Column:
+    """Open a column, or a table that has one."""
+    return _ArrowColumn(values, name)
 
 
 class _ArrowMatrix(Matrix):
-    """Reads long chunks in place, joins short ones, and gives Arrow or Polars back."""
+    """Reads long chunks in place and joins short ones."""
 
-    def __init__(self, columns: list[pa.ChunkedArray], size: int, polars: bool) -> None:
-        self.shape, self._columns, self._polars = (size,), columns, polars
-        ends = {end for column in columns for end in accumulate(map(len, column.chunks))}
-        cuts = sorted(ends - {0, size})
+    def __init__(self, columns: list[pa.ChunkedArray]) -> None:
+        size = len(columns[0]) if columns else 0
+        self.shape, self._columns = (size,), columns
+        broken = [column.chunks for column in columns if column.num_chunks > 1]
+        cuts = {end for chunks in broken for end in accumulate(map(len, chunks))} - {0, size}
         self.in_place = len(cuts) <= size // _SHORTEST_CHUNK
-        self.cuts = cuts if self.in_place else ()
+        self.cuts = sorted(cuts) if self.in_place else ()
         self.in_place &= not any(column.null_count for column in columns)
 
     def buffers(self) -> list[np.ndarray]:
         return _buffers(self._columns)
 
-    def wrap(
-        self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
-    ) -> Any:
-        def values(column: np.ndarray) -> Any:
-            if labels is None:
-                return pa.array(column)
-            codes = pa.array(column, mask=column < 0 if nullable else None)
-            categories = pa.array(labels.tolist())
-            if not pa.types.is_string(categories.type):
-                return categories.take(codes)
-            if self._polars:
-                pl = sys.modules["polars"]
-                return pl.Series(labels.tolist(), dtype=pl.Enum(labels)).gather(pl.Series(codes))
-            return pa.DictionaryArray.from_arrays(codes, categories, ordered=True, safe=False)
 
-        if result.ndim == 1:
-            return self._column(values(result))
-        if self.names is None:
-            flat = values(result.reshape(-1))
-            if self._polars:
-                return self._column(flat).reshape(result.shape)
-            return pa.FixedSizeListArray.from_arrays(flat, result.shape[1])
-        columns, heads = [self._column(values(c)) for c in result.T], list(map(str, names))
-        if self._polars:
-            return sys.modules["polars"].DataFrame(columns, heads, orient="col")
-        return pa.table(columns, heads)
-
-    def _column(self, values: Any) -> Any:
-        return sys.modules["polars"].Series(values) if self._polars else values
-
-
-class _TableMatrix(_ArrowMatrix):
+class TableMatrix(_ArrowMatrix):
     """A column for each class."""
 
     result_order = "F"
 
-    def __init__(self, table: pa.Table, polars: bool) -> None:
-        super().__init__(table.columns, table.num_rows, polars)
-        self.names, self.width = table.column_names, table.num_columns
-        dtypes = [_number_type(f.type, f"column {f.name!r} of proba") for f in table.schema]
-        self._choose_type(dtypes)
-        self.in_place &= set(dtypes) == {self.dtype}
+    def __init__(self, columns: list[pa.ChunkedArray], names: list[Any]) -> None:
+        super().__init__(columns)
+        self.names, self.width, self.pack = names, len(columns), partial(_pack, True)
+        dtypes = [_number_type(column.type) for column in columns]
+        for name, column, dtype in zip(names, columns, dtypes, strict=True):
+            if dtype is None:
+                raise not_numbers(name, column.type)
+        distinct = {dtype for dtype in dtypes if dtype is not None}
+        self._choose_type(distinct)
+        self.in_place &= distinct == {self.dtype}
+        # Slicing a NumPy view costs a tenth of slicing in Arrow, and holds the GIL for less.
+        whole = self.in_place and not self.cuts
+        self._views = [column.to_numpy() for column in columns] if whole else None
 
     def read(self, start: int, stop: int) -> list[np.ndarray]:
+        if self._views is not None:
+            return [view[start:stop] for view in self._views]
         return [_floats(_piece(column, start, stop), self.dtype) for column in self._columns]
+
+
+def _list_matrix(lists: pa.ChunkedArray) -> Matrix:
+    dtype = _number_type(getattr(lists.type, "value_type", lists.type))
+    if dtype is None:
+        raise TypeError(f"proba must hold a list of real numbers in each row, not {lists.type}")
+    matrix: Matrix
+    if pa.types.is_fixed_size_list(lists.type) or lists.null_count < len(lists):
+        matrix = _ListMatrix(lists, dtype)
+    else:
+        matrix = BlankMatrix(len(lists), dtype)
+    matrix.pack = partial(_pack, False)
+    return matrix
 
 
 class _ListMatrix(_ArrowMatrix):
     """A list for each row."""
 
-    def __init__(self, lists: pa.ChunkedArray, polars: bool) -> None:
-        super().__init__([lists], len(lists), polars)
-        dtype = _number_type(lists.type.value_type, "the lists of proba")
+    def __init__(self, lists: pa.ChunkedArray, dtype: np.dtype) -> None:
+        super().__init__([lists])
         self._choose_type([dtype])
         self._fixed = pa.types.is_fixed_size_list(lists.type)
         self.in_place &= self._fixed and dtype == self.dtype
         self.in_place &= not any(chunk.values.null_count for chunk in lists.chunks)
         if self._fixed:
             self.width = lists.type.list_size
-        elif lists.null_count == len(lists):
-            self.width_known = False
         else:
             first = lists.is_valid().index(True).as_py() if lists.null_count else 0
             self.width = len(lists[first])
@@ -139,9 +124,7 @@ class _ListMatrix(_ArrowMatrix):
     def read(self, start: int, stop: int) -> np.ndarray:
         lists = _piece(self._columns[0], start, stop)
         if not self._fixed:
-            lengths = lists.value_lengths().fill_null(self.width).to_numpy()
-            if (ragged := lengths != self.width).any():
-                raise self.ragged(start + int(ragged.argmax()), lengths[ragged][0])
+            self._check_lengths(lists, start)
         rows = _floats(lists.flatten(), self.dtype).reshape(-1, self.width)
         if not lists.null_count:
             return rows
@@ -149,36 +132,21 @@ class _ListMatrix(_ArrowMatrix):
         padded[lists.is_valid().to_numpy(zero_copy_only=False)] = rows
         return padded
 
-
-def arrow_matrix(proba: Any) -> Matrix:
-    """Open a table, a column of structs or of lists, or a column that is a single row."""
-    polars = _is_polars(proba)
-    if polars and hasattr(proba, "get_columns"):  # Column by column, Polars keeps its chunks.
-        proba = pa.table([_chunked(series) for series in proba.get_columns()], proba.columns)
-    elif isinstance(proba, pa.RecordBatch):
-        proba = pa.table(proba)
-    elif not isinstance(proba, pa.Table):
-        column = _chunked(proba)
-        if isinstance(column.type, pa.BaseExtensionType):
-            column = pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
-        if pa.types.is_struct(column.type):
-            proba = pa.table(column.flatten(), [field.name for field in column.type])
-        elif pa.types.is_nested(column.type):
-            return _ListMatrix(column, polars)
+    def _check_lengths(self, lists: pa.Array, start: int) -> None:
+        if lists.null_count or hasattr(lists, "sizes"):
+            lengths = lists.value_lengths().fill_null(self.width).to_numpy()
         else:
-            return ArrayMatrix(column.to_numpy())
-    if proba.num_columns == 1 and pa.types.is_nested(proba.column(0).type):
-        matrix = arrow_matrix(proba.column(0))
-        matrix._polars = polars  # type: ignore[attr-defined]
-        return matrix
-    return _TableMatrix(proba, polars)
+            offsets = lists.offsets.to_numpy()
+            lengths = offsets[1:] - offsets[:-1]
+        if (wrong := lengths != self.width).any():
+            raise ragged(start + int(wrong.argmax()), lengths[wrong][0], self.width)
 
 
-class ArrowColumn(Column):
+class _ArrowColumn(Column):
     """A column of labels, weights or groups."""
 
     def __init__(self, values: Any, name: str) -> None:
-        column = _chunked(values)
+        column = chunked(values)
         if pa.types.is_struct(column.type) and column.type.num_fields == 1:
             column = column.flatten()[0]
         if pa.types.is_nested(column.type):
@@ -190,9 +158,7 @@ class ArrowColumn(Column):
             and not column.null_count
             and (coded or pa.types.is_signed_integer(column.type))
         )
-        if _is_polars(values) and isinstance(getattr(values, "dtype", None), _polars_enum()):
-            self.order = values.dtype.categories.to_list()
-        elif coded and column.type.ordered and column.num_chunks:
+        if coded and column.type.ordered and column.num_chunks:
             orders = [chunk.dictionary for chunk in column.chunks]
             if all(order.equals(orders[0]) for order in orders):
                 self.order = orders[0].to_pylist()
@@ -214,5 +180,46 @@ class ArrowColumn(Column):
         return _buffers([self._column])
 
 
-def _polars_enum() -> type:
-    return sys.modules["polars"].Enum
+def _pack(
+    as_table: bool, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+) -> Any:
+    def values(column: np.ndarray) -> pa.Array:
+        if labels is None:
+            return pa.array(column)
+        codes = pa.array(column, mask=column < 0 if nullable else None)
+        categories = pa.array(labels.tolist())
+        if not pa.types.is_string(categories.type):
+            return categories.take(codes)
+        return pa.DictionaryArray.from_arrays(codes, categories, ordered=True, safe=False)
+
+    if result.ndim == 1:
+        return values(result)
+    if as_table:
+        return pa.table(list(map(values, result.T)), list(map(str, names)))
+    return pa.FixedSizeListArray.from_arrays(values(result.reshape(-1)), result.shape[1])
+
+
+@lru_cache
+def _number_type(arrow_type: pa.DataType) -> np.dtype | None:
+    """Return the float type, int64 for every other type of number, or None."""
+    if pa.types.is_floating(arrow_type):
+        return np.dtype(f"f{arrow_type.byte_width}")
+    exact = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_null)
+    return np.dtype(np.int64) if any(test(arrow_type) for test in exact) else None
+
+
+def _floats(values: pa.Array, dtype: np.dtype) -> np.ndarray:
+    if not pa.types.is_floating(values.type):
+        values = values.cast(pa.float64(), safe=False)
+    return as_floats(values.to_numpy(zero_copy_only=False), dtype)
+
+
+def _piece(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
+    piece = column.slice(start, stop - start)
+    chunks = [chunk for chunk in piece.chunks if len(chunk)]
+    return chunks[0] if len(chunks) == 1 else piece.combine_chunks()
+
+
+def _buffers(columns: list[pa.ChunkedArray]) -> list[np.ndarray]:
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return [np.frombuffer(b, np.uint8) for chunk in chunks for b in chunk.buffers() if b]

@@ -25,14 +25,15 @@ class LabelEncoder:
             kind = piece.dtype.kind
             if kind in "biu" and piece.dtype != np.uint64:
                 if not self._scale.named:
-                    return Labels(_signed(piece))
+                    return Labels(_signed(piece, 0, self._scale.size))
                 if self._integer_table is not None:
-                    return Labels(_signed(piece), *self._integer_table)
+                    table, low = self._integer_table
+                    return Labels(_signed(piece, low, low + len(table)), table, low)
             if kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
                 return self._search(piece, keys)
         codes, values = factorize(piece)
         table = np.array([MISSING, *map(self._index_of, values)], np.int32)
-        return Labels(_signed(codes), table, -1)
+        return Labels(_signed(codes, 0, len(values)), table, -1)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
@@ -78,7 +79,11 @@ class LabelEncoder:
         return Labels(codes, np.concatenate([[UNKNOWN, MISSING], order]).astype(np.int32), UNKNOWN)
 
 
-def _signed(codes: np.ndarray) -> np.ndarray:
-    if codes.dtype.kind == "i" and codes.dtype.isnative:
-        return codes
+def _signed(codes: np.ndarray, low: int, high: int) -> np.ndarray:
+    """Return aligned, native, signed codes. Only those in ``range(low, high)`` mean anything."""
+    if codes.dtype.isnative and codes.flags.aligned:
+        if codes.dtype.kind == "i":
+            return codes
+        if low >= 0 and high <= 1 << (8 * codes.itemsize - 1):
+            return codes.view(f"i{codes.itemsize}")  # What wraps round was out of range anyway.
     return codes.astype(np.int16 if codes.itemsize == 1 else np.int64)

@@ -1,7 +1,7 @@
 """What every container of predictions looks like to the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,9 @@ from .._backends.plan import Source
 from .._errors import RowError
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+Packer = Callable[[np.ndarray, Any, np.ndarray | None, bool], Any]
+"""Puts a result into a data frame library's container. The arguments are those of `wrap`."""
 
 
 class Matrix(ABC):
@@ -25,7 +28,7 @@ class Matrix(ABC):
         cuts: The rows at which the memory is broken. No `read` may cross one.
         names: A frame's column names.
         index: A pandas index.
-        has_categories: Whether `wrap` can turn class indices into labels.
+        pack: Makes the container of a result; None for a NumPy array.
         result_order: The memory order in which `wrap` takes a matrix without a copy.
     """
 
@@ -38,7 +41,7 @@ class Matrix(ABC):
     cuts: Sequence[int] = ()
     names: list[Any] | None = None
     index: Any = None
-    has_categories = True
+    pack: Packer | None = None
     result_order: Literal["C", "F"] = "C"
 
     @abstractmethod
@@ -49,7 +52,11 @@ class Matrix(ABC):
     def buffers(self) -> list[np.ndarray]:
         """Return the input's memory, which an output must not overlap."""
 
-    @abstractmethod
+    @property
+    def has_categories(self) -> bool:
+        """Whether `wrap` can turn class indices into labels."""
+        return self.pack is not None
+
     def wrap(
         self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
     ) -> Any:
@@ -58,10 +65,11 @@ class Matrix(ABC):
         `names` head the columns of a matrix. With `labels`, the result holds indices into them,
         and -1 for a missing row if `nullable`.
         """
-
-    def ragged(self, row: int, length: int) -> RowError:
-        """Return the error for a list of the wrong length."""
-        return RowError(row, f"has {length} values, but the first row has {self.width}")
+        if self.pack is not None:
+            return self.pack(result, names, labels, nullable)
+        if len(self.shape) == 1:
+            return result
+        return result.reshape(self.shape + result.shape[1:])[()]
 
     def _choose_type(self, dtypes: Iterable[np.dtype]) -> None:
         is_narrow = set()
@@ -71,6 +79,19 @@ class Matrix(ABC):
             is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
         self.narrow = True in is_narrow
         self.dtype = FLOAT32 if is_narrow == {True} else FLOAT64
+
+
+def ragged(row: int, length: int, width: int) -> RowError:
+    """Return the error for a list of the wrong length."""
+    return RowError(row, f"has length {length}, but the first row has length {width}")
+
+
+def not_numbers(name: Any, dtype: Any) -> TypeError:
+    """Return the error for a frame's column of text or the like."""
+    return TypeError(
+        f"column {name!r} of proba must hold real numbers, not {dtype}:"
+        " select the columns of the classes"
+    )
 
 
 def is_bfloat16(dtype: np.dtype) -> bool:

@@ -1,5 +1,7 @@
 """pandas frames and series. They are read without Arrow, which pandas does not require."""
 
+from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -7,44 +9,69 @@ import pandas as pd
 
 from .arrays import ArrayColumn, ArrayMatrix, as_floats
 from .column import Column, Factor
-from .matrix import Matrix
+from .matrix import Matrix, not_numbers
+from .objects import BlankMatrix, is_absent, object_matrix, objects_as_floats
 
 
-class _PandasMatrix(Matrix):
-    """Gives results on the input's index."""
+def pandas_matrix(proba: Any) -> Matrix:
+    """Open a frame, a series of lists, or a series that is a single row."""
+    if not isinstance(proba, pd.DataFrame | pd.Series):
+        proba = pd.Series(proba, copy=False)
+    if proba.ndim == 2 and proba.shape[1] == 1 and _holds_rows(proba.iloc[:, 0]):
+        proba = proba.iloc[:, 0]
+    if proba.ndim == 2:
+        matrix = _frame_matrix(proba)
+        matrix.names = proba.columns.tolist()
+    elif not _holds_rows(proba):
+        row = object_matrix(proba.to_numpy())
+        if not isinstance(proba.index, pd.RangeIndex):
+            row.names = proba.index.tolist()
+        return row
+    elif isinstance(proba.dtype, pd.ArrowDtype):
+        from .arrow import arrow_matrix
 
-    result_order = "F"
-
-    def wrap(
-        self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
-    ) -> Any:
-        def values(column: np.ndarray) -> Any:
-            if labels is None:
-                return column
-            if labels.dtype.kind not in "biuf":
-                return pd.Categorical.from_codes(column, labels, ordered=True, validate=False)
-            return pd.array(labels).take(column, allow_fill=True) if nullable else labels[column]
-
-        if result.ndim == 1:
-            return pd.Series(values(result), self.index, copy=False)
-        if labels is None:
-            return pd.DataFrame(result, self.index, names, copy=False)
-        frame = pd.DataFrame(dict(enumerate(map(values, result.T))), self.index, copy=False)
-        return frame.set_axis(names, axis=1)
+        matrix = arrow_matrix(proba.array.__arrow_array__())
+    else:
+        rows = proba.tolist()
+        matrix = BlankMatrix(len(rows)) if all(map(is_absent, rows)) else object_matrix(rows)
+    matrix.index, matrix.result_order = proba.index, "F"
+    matrix.pack = partial(_pack, matrix.index)
+    return matrix
 
 
-class _FrameMatrix(_PandasMatrix):
-    """A frame with a column for each class."""
+def _holds_rows(series: pd.Series) -> bool:
+    if series.dtype.kind not in "OV":
+        return False
+    first = next(filterfalse(is_absent, series), [])
+    return np.ndim(first) == 1 or (
+        isinstance(first, dict) and isinstance(series.dtype, pd.ArrowDtype)
+    )
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.index, self.names = frame.index, frame.columns.tolist()
-        self.shape, self.width = frame.shape[:1], frame.shape[1]
-        self._columns = [_values(series) for _, series in frame.items()]
-        dtypes = [getattr(c.dtype, "numpy_dtype", c.dtype) for c in self._columns]
-        for name, dtype in zip(self.names, dtypes, strict=True):
-            if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
-                raise TypeError(f"column {name!r} of proba must hold real numbers, not {dtype}")
-        self._choose_type(dtypes)
+
+def _frame_matrix(frame: pd.DataFrame) -> Matrix:
+    # Both private names only save time, microseconds a column: the public way follows each.
+    if getattr(frame, "_can_fast_transpose", False):
+        block = frame.to_numpy()
+        if block.dtype.kind in "biuf":
+            return ArrayMatrix(block)
+    if hasattr(frame, "_iter_column_arrays"):
+        columns = list(frame._iter_column_arrays())
+    else:
+        columns = [_values(series) for _, series in frame.items()]
+    if columns and all(isinstance(column.dtype, pd.ArrowDtype) for column in columns):
+        from .arrow import TableMatrix
+
+        return TableMatrix([c.__arrow_array__() for c in columns], frame.columns.tolist())
+    return _FrameMatrix(columns, frame.columns.tolist(), len(frame))
+
+
+class _FrameMatrix(Matrix):
+    """Columns that lie apart, or differ in type."""
+
+    def __init__(self, columns: list[Any], names: list[Any], size: int) -> None:
+        self.shape, self.width = (size,), len(columns)
+        self._columns = list(map(_numbers, columns, names))
+        self._choose_type(getattr(c.dtype, "numpy_dtype", c.dtype) for c in self._columns)
         self.in_place = all(
             isinstance(c, np.ndarray) and c.dtype == self.dtype and c.flags.aligned
             for c in self._columns
@@ -59,45 +86,50 @@ class _FrameMatrix(_PandasMatrix):
         ]
 
     def buffers(self) -> list[np.ndarray]:
-        return [column for column in self._columns if isinstance(column, np.ndarray)]
+        return [memory for column in self._columns for memory in _buffers(column)]
 
 
-class _SeriesMatrix(_PandasMatrix):
-    """A series of lists or arrays, as `read_parquet` makes of a list column."""
-
-    in_place = False
-
-    def __init__(self, series: pd.Series) -> None:
-        self.index, self.shape, self._series = series.index, series.shape, series
-        first = ArrayMatrix(series.iloc[int(series.notna().argmax())])
-        self.width, self.dtype, self.narrow = first.width, first.dtype, first.narrow
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        piece = self._series.iloc[start:stop]
-        rows = piece.tolist()
-        for row in np.flatnonzero(piece.isna()):
-            rows[row] = np.full(self.width, np.nan, self.dtype)
-        for row, values in enumerate(rows):
-            if not hasattr(values, "__len__") or len(values) != self.width:
-                raise self.ragged(start + row, np.size(values))
-        return as_floats(ArrayMatrix(rows).read(0, len(rows)), self.dtype)
-
-    def buffers(self) -> list[np.ndarray]:
-        return []
+def _numbers(column: Any, name: Any) -> Any:
+    """Return a frame's column as a NumPy array where that loses nothing, refusing other types."""
+    if isinstance(column, pd.arrays.SparseArray):
+        column = column.to_dense()
+    if column.dtype == object:
+        return objects_as_floats(column, f"column {name!r} of proba")
+    dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
+        raise not_numbers(name, column.dtype)
+    return _unmasked(column)
 
 
-def pandas_matrix(proba: Any) -> Matrix:
-    """Open a frame, a series of lists, or a series that is a single row."""
-    if isinstance(proba, pd.DataFrame):
-        return _FrameMatrix(proba)
-    series = pd.Series(proba, copy=False)
-    if series.dtype.kind == "O" and series.notna().any():
-        if np.ndim(series.iloc[int(series.notna().argmax())]) == 1:
-            return _SeriesMatrix(series)
-    row = ArrayMatrix(series.to_numpy())
-    if not isinstance(series.index, pd.RangeIndex):
-        row.names = series.index.tolist()
-    return row
+def _unmasked(values: Any) -> Any:
+    """Return the numbers behind a nullable array if it has no nulls, else the array."""
+    mask = getattr(values, "_mask", None)
+    return values if mask is None or mask.any() else values._data
+
+
+def _buffers(values: Any) -> list[np.ndarray]:
+    memory = getattr(values, "_data", values)
+    return [memory] if isinstance(memory, np.ndarray) else []
+
+
+def _pack(
+    index: pd.Index, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+) -> Any:
+    def values(column: np.ndarray) -> Any:
+        if labels is None:
+            return column
+        if labels.dtype.kind not in "biuf":
+            categories = pd.Index(labels.tolist(), tupleize_cols=False)
+            return pd.Categorical.from_codes(column, categories, ordered=True, validate=False)
+        return pd.array(labels).take(column, allow_fill=True) if nullable else labels.take(column)
+
+    if result.ndim == 1:
+        return pd.Series(values(result), index, copy=False)
+    heads = pd.Index(names, tupleize_cols=False)
+    if labels is None:
+        return pd.DataFrame(result, index, heads, copy=False)
+    frame = pd.DataFrame(dict(enumerate(map(values, result.T))), index, copy=False)
+    return frame.set_axis(heads, axis=1)
 
 
 class _FactorizedColumn(Column):
@@ -108,12 +140,15 @@ class _FactorizedColumn(Column):
     def __init__(self, values: Any, name: str) -> None:
         self.name, self.shape, self._values = name, values.shape, values
 
-    def read(self, start: int, stop: int) -> Factor:
-        codes, values = pd.factorize(self._values[start:stop])
+    def read(self, start: int, stop: int) -> np.ndarray | Factor:
+        piece = self._values[start:stop]
+        if piece.dtype.kind == "f":
+            return piece.to_numpy(piece.dtype.type, na_value=np.nan)
+        codes, values = pd.factorize(piece)
         return Factor(codes, values.tolist())
 
     def buffers(self) -> list[np.ndarray]:
-        return []
+        return _buffers(self._values)
 
 
 def pandas_column(values: Any, name: str, index: Any) -> Column:
@@ -124,18 +159,18 @@ def pandas_column(values: Any, name: str, index: Any) -> Column:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series) and index is not None:
         _refuse_shuffled(values.index, index, name)
-    values = _values(values)
+    values = _unmasked(_values(values))
     if isinstance(values, pd.Categorical):
         categories = values.categories.tolist()
         column = ArrayColumn(values.codes, name, categories)
         column.order = categories if values.ordered else None
         return column
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+    if isinstance(values, np.ndarray):
         return ArrayColumn(values, name)
     if isinstance(values, pd.arrays.ArrowExtensionArray):
-        from .arrow import ArrowColumn
+        from .arrow import arrow_column
 
-        return ArrowColumn(values.__arrow_array__(), name)
+        return arrow_column(values.__arrow_array__(), name)
     return _FactorizedColumn(values, name)
 
 

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from numbers import Integral
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -76,8 +75,8 @@ def resolve_scale(
                 f" but proba has {width}"
             )
         return Scale(labels, range(width), named)
-    if held is None and names is not None and named:
-        held = _classes_named(names, labels)
+    if held is None and names is not None:
+        held = _classes_named(names, labels) if named else _indices_named(names)
     if held is None:
         if len(labels) != width:
             raise ValueError(
@@ -93,7 +92,7 @@ def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
     for labels in (columns, classes, declared):
         if labels is not None:
             return len(_label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
-    raise ValueError("proba holds no list that shows the number of classes: pass classes=")
+    raise ValueError("proba holds no row that shows the number of classes: pass classes=")
 
 
 def brief(values: Sequence[Any]) -> str:
@@ -113,7 +112,7 @@ def _check_size(size: int, upper_only: bool = False) -> None:
 
 def _label_list(given: Any, name: str) -> list[Any]:
     if hasattr(given, "categories") and not hasattr(given, "__len__"):
-        if not getattr(given, "ordered", True):
+        if not getattr(given, "ordered", type(given).__name__ == "Enum"):
             raise ValueError(f"{name} is an unordered categorical type: list them, lowest first")
         given = given.categories
     if isinstance(given, str | bytes | Set | Mapping) or not hasattr(given, "__len__"):
@@ -121,6 +120,8 @@ def _label_list(given: Any, name: str) -> list[Any]:
     _check_size(len(given), upper_only=True)
     if isinstance(given, np.ndarray):
         given = plain_list(given)
+    elif hasattr(given, "to_pylist"):
+        given = given.to_pylist()
     elif hasattr(given, "tolist"):
         given = given.tolist()
     labels = [
@@ -150,21 +151,26 @@ def _slots(held: list[Any], labels: Sequence[Any], width: int, named: bool) -> S
     return range(width) if slots == list(range(width)) else slots
 
 
+def _indices_named(names: list[Any]) -> list[int] | None:
+    """Return the columns' class indices if they are named 0..K-1, in whatever order."""
+    texts = list(map(str, names))
+    return list(map(int, texts)) if set(texts) == set(map(str, range(len(texts)))) else None
+
+
 def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
     """Return the class that each column is named for, or None to take the columns in order."""
     by_name = {str(label): label for label in labels} | {label: label for label in labels}
     found = [by_name.get(name, by_name.get(str(name))) for name in names]
     if None not in found:
         return _label_list(found, "the column names of proba")
-    if all(isinstance(name, Integral) for name in names):
-        return None
+    if list(map(str, names)) == list(map(str, range(len(names)))):
+        return None  # The names that a frame gets by default.
     # Names such as "p_high" or "High" are not classes, yet can show that order would be wrong.
     texts = [str(name).strip().casefold() for name in names]
-    prefix = commonprefix(texts)
-    suffix = commonprefix([text[::-1] for text in texts])
+    prefix, suffix = _shared_start(texts), _shared_start([text[::-1] for text in texts])
     words = {label.casefold(): i for i, label in enumerate(labels) if isinstance(label, str)}
     for position, text in enumerate(texts):
-        stems = [text[i : len(text) - j] for i in range(len(prefix) + 1) for j in (0, len(suffix))]
+        stems = [text[i : len(text) - j] for i in range(prefix + 1) for j in (0, suffix)]
         meant = [words[stem] for stem in stems if stem in words and not stem.isdecimal()]
         if found[position] is not None:
             meant = [labels.index(found[position])]
@@ -174,3 +180,8 @@ def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
                 " order: pass columns= to say which class each holds"
             )
     return None
+
+
+def _shared_start(texts: list[str]) -> int:
+    """Return how many characters all the texts begin with."""
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))))

@@ -1,0 +1,76 @@
+"""Predictions held as Python objects: lists of rows, and numbers mixed with None."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from .arrays import ArrayMatrix, as_array
+from .column import is_missing
+from .matrix import FLOAT64, Matrix, ragged
+
+
+class BlankMatrix(Matrix):
+    """Rows that are all missing, or none at all, so that nothing shows their width."""
+
+    width_known = in_place = False
+
+    def __init__(self, size: int, dtype: np.dtype = FLOAT64) -> None:
+        self.shape = (size,)
+        self._choose_type([dtype])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return np.full((stop - start, self.width), np.nan, self.dtype)
+
+    def buffers(self) -> list[np.ndarray]:
+        return []
+
+
+def object_matrix(proba: Any, axis: int = -1) -> Matrix:
+    """Open a list, or anything else that NumPy can read."""
+    if isinstance(proba, np.ndarray) and proba.dtype == object and proba.ndim == 1:
+        proba = proba.tolist()
+    if not isinstance(proba, list | tuple):
+        array = as_array(proba, "proba")
+    elif not proba:
+        return BlankMatrix(0)
+    else:
+        array = _stack(proba)
+    if array.ndim == 0:
+        raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
+    return ArrayMatrix(objects_as_floats(array) if array.dtype == object else array, axis)
+
+
+def objects_as_floats(array: np.ndarray, name: str = "proba") -> np.ndarray:
+    """Return numbers of any Python type as float64, with NaN for a missing one."""
+
+    def number(value: Any) -> float:
+        if is_absent(value):
+            return math.nan
+        if not isinstance(value, Number) or isinstance(value, complex):
+            raise TypeError(f"{name} must hold real numbers, not {value!r}")
+        return float(value)  # type: ignore[arg-type]
+
+    entries = np.ma.filled(array, math.nan)
+    return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)
+
+
+def is_absent(value: Any) -> bool:
+    """Return whether a number, or a whole row, is missing."""
+    return not hasattr(value, "__len__") and is_missing(value)
+
+
+def _stack(rows: Sequence[Any]) -> np.ndarray:
+    with suppress(ValueError):
+        return as_array(rows, "proba")
+    first = as_array(next(row for row in rows if not is_absent(row)), "proba")
+    if first.ndim == 1:
+        blank = np.full(len(first), np.nan, first.dtype if first.dtype.kind == "f" else float)
+        rows = [blank if is_absent(row) else row for row in rows]
+        for position, row in enumerate(rows):
+            if (length := len(row) if hasattr(row, "__len__") else 1) != len(first):
+                raise ragged(position, length, len(first))
+    return as_array(rows, "proba")
