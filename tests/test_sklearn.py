@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import ordmap_fast as om
+from ordmap_fast.models import CumulativeLinkModel
 from ordmap_fast.sklearn import OrdMAPClassifier, make_crps_scorer
 
 LEVELS = ["low", "medium", "high"]
@@ -94,6 +95,39 @@ def test_lightgbm_agrees_wrapped_frozen_and_by_its_raw_scores():
     assert_array_equal(decided, expected)
 
 
+@pytest.mark.parametrize("scale", [LEVELS, [1, 2, 3], [2, 0, 1]])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_xgboost_takes_any_labels_a_missing_class_and_an_eval_set(scale, in_pipeline):
+    booster = pytest.importorskip("xgboost").XGBClassifier(n_estimators=5, n_jobs=1)
+    rows, is_high, labels = X[Y != 1], Y[Y != 1] == 2, np.array(scale)[Y[Y != 1]]
+    inner, prefix = (make_pipeline(booster), "xgbclassifier__") if in_pipeline else (booster, "")
+    params = {f"{prefix}eval_set": [(rows, labels)], f"{prefix}verbose": False}
+    model = OrdMAPClassifier(inner, scale).fit(rows, labels, **params)
+
+    booster.fit(rows, is_high, eval_set=[(rows, is_high)], verbose=False)
+    proba = pd.DataFrame(model.predict_proba(X), columns=model.classes_)[scale]
+    assert_allclose(proba, np.insert(booster.predict_proba(X), 1, 0, axis=1), atol=1e-6)
+    fitted = model.estimator_[-1] if in_pipeline else model.estimator_
+    ours, expected = (b.evals_result()["validation_0"]["logloss"] for b in (fitted, booster))
+    assert_allclose(ours, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [[1.5, 1.0, 0.5], pd.interval_range(0, 3)])
+def test_fractions_and_intervals_serve_as_classes(scale):
+    y = pd.Categorical.from_codes(Y, scale, ordered=True)
+    model, plain = (OrdMAPClassifier(LogisticRegression()).fit(X, labels) for labels in (y, Y))
+    assert model.predict(X).tolist() == [scale[k] for k in plain.predict(X)]
+    assert make_crps_scorer()(model, X, y) == pytest.approx(make_crps_scorer()(plain, X, Y))
+
+
+@pytest.mark.parametrize("scale", [LEVELS, [2, 0, 1], [1.5, 0.5, 1.0]])
+def test_the_scale_declared_to_the_wrapped_estimator_is_kept(scale):
+    labels = np.array(scale)[Y]
+    inner = make_pipeline(StandardScaler(), CumulativeLinkModel(classes=scale)).fit(X, labels)
+    for estimator in (inner, FrozenEstimator(inner)):
+        assert_array_equal(OrdMAPClassifier(estimator).fit(X, labels).predict(X), inner.predict(X))
+
+
 def test_the_scorer_is_minus_the_weighted_mean_crps():
     losses = by_definition(Y, LogisticRegression().fit(X, Y).predict_proba(X))
     model, scorer = LogisticRegression().fit(X, LABELS), make_crps_scorer(LEVELS)
@@ -138,8 +172,9 @@ def test_the_scorer_reads_an_ordered_categorical_and_refuses_plain_strings():
         cross_val_score(LogisticRegression(), X, LABELS, **options)
 
 
+@pytest.mark.parametrize("in_dictionary", [False, True])
 @pytest.mark.parametrize(("routing", "n_jobs"), [(False, 2), (True, 1)])
-def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs):
+def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs, in_dictionary):
     grid, folds = [1e-4, 1], KFold(2)
 
     def score(C, train, test):
@@ -155,7 +190,8 @@ def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs):
         search = GridSearchCV(
             OrdMAPClassifier(inner, LEVELS),
             {"estimator__C": grid},
-            scoring=make_crps_scorer(),
+            scoring={"score": make_crps_scorer()} if in_dictionary else make_crps_scorer(),
+            refit=False,
             cv=folds,
             n_jobs=n_jobs,
         ).fit(X, LABELS, sample_weight=WEIGHTS)

@@ -35,16 +35,20 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
     classes: ArrayLike | None
     loss: str | ArrayLike = "absolute"
 
-    def _learn_scale(self, y: ArrayLike, also_seen: ArrayLike | None = None) -> NDArray[np.intp]:
+    def _learn_scale(
+        self, y: ArrayLike, also_seen: ArrayLike | None = None, inherited: ArrayLike | None = None
+    ) -> NDArray[np.intp]:
         """Set `scale_` and `classes_`, and return each row's position on the scale.
 
         Pass `y` as the caller gave it: `validate_data` would strip a categorical of its order.
+        `inherited` is a scale declared elsewhere, which stands in for a `classes` of None.
         """
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        scale, declared = declared_scale(y, self.classes), True
+        classes = inherited if self.classes is None else self.classes
+        scale, declared = declared_scale(y, classes), True
         labels = column_or_1d(y, warn=True)
         if scale is None:
             scale, declared = numeric_scale(labels, also_seen), False

@@ -28,10 +28,12 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
     Parameters
     ----------
     estimator : classifier with `predict_proba`
-        A clone of it is fitted, on the labels as given. Wrap a fitted one in `FrozenEstimator`.
+        A clone of it is fitted, on the labels as given where it can take them, and else on their
+        positions in `columns_`. Wrap a fitted one in `FrozenEstimator`.
     classes : sequence, optional
-        The scale, lowest first. By default the categories of an ordered `y`, or else the distinct
-        numbers in `y`. A class that the estimator never saw has probability 0.
+        The scale, lowest first. By default the one declared to `estimator`, or the categories of
+        an ordered `y`, or else the distinct numbers in `y`. A class that the estimator never saw
+        has probability 0.
     loss : {"absolute", "squared", "zero_one"} or array of shape (K, K)
         What `predict` minimises. A matrix is `loss[true, predicted]`, in the order of the scale.
 
@@ -39,6 +41,8 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
     ----------
     estimator_ : classifier
         The fitted estimator.
+    columns_ : ndarray
+        The class of each column of `estimator_.predict_proba`.
     scale_, classes_ : ndarray of shape (K,)
         The classes lowest first, and sorted. The columns of `predict_proba` are `classes_`.
 
@@ -71,24 +75,31 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         frozen = isinstance(estimator, FrozenEstimator)
         if frozen:
             check_is_fitted(estimator)
-        self._learn_scale(y, also_seen=estimator.classes_ if frozen else None)
+        known = estimator.classes_ if frozen else None
+        indices = self._learn_scale(y, also_seen=known, inherited=_scale_within(estimator))
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         if get_config()["enable_metadata_routing"]:
             params = metadata_routing.process_routing(self, "fit", **params).estimator.fit
+        coded = not frozen and _needs_codes(estimator, self.scale_)
+        if coded:
+            seen, y = np.unique(self.scale_[indices], return_inverse=True)
+            params = _with_coded_eval_sets(params, seen)
         estimator.fit(X, y, **params)
         # Checked after the fit, since a search or a stack may not know before it.
         if not hasattr(estimator, "predict_proba"):
             raise TypeError(
                 f"{estimator!r} has no predict_proba: CalibratedClassifierCV can give it one"
             )
-        positions(np.asarray(estimator.classes_), self.scale_, "the estimator's classes_")
+        columns = np.asarray(estimator.classes_)
+        self.columns_ = seen[columns] if coded else columns
+        positions(self.columns_, self.scale_, "the estimator's classes_")
         self.estimator_ = estimator
         return self
 
     def _proba_on_scale(self, X: ArrayLike) -> NDArray[np.floating]:
         proba = np.asarray(self.estimator_.predict_proba(X))
-        return om.to_proba(proba, classes=self.scale_, columns=self.estimator_.classes_)
+        return om.to_proba(proba, classes=self.scale_, columns=self.columns_)
 
     @property
     def n_features_in_(self) -> int:
@@ -135,6 +146,10 @@ class _CRPSScorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
+    def _accept_sample_weight(self) -> bool:
+        """A weighted search asks this of every scorer in a dictionary, unless routing is on."""
+        return True
+
 
 def make_crps_scorer(classes: ArrayLike | None = None) -> _CRPSScorer:
     """A `scoring=` argument that gives minus the mean CRPS, so that greater is better.
@@ -155,11 +170,34 @@ def make_crps_scorer(classes: ArrayLike | None = None) -> _CRPSScorer:
     return _CRPSScorer(declared_scale(None, classes))
 
 
+def _parts(estimator: Any) -> list[Any]:
+    """The estimator and its parameters at every depth, which include the estimators inside it."""
+    return [estimator, *estimator.get_params().values()]
+
+
+def _needs_codes(estimator: Any, scale: NDArray[Any]) -> bool:
+    """XGBoost takes only 0..M-1 as labels, and scikit-learn refuses fractions and intervals."""
+    bases = {base for part in _parts(estimator) for base in type(part).__mro__}
+    if any(base.__module__.startswith("xgboost.") for base in bases):
+        return True
+    unusual = scale.dtype.kind == "O" or (scale.dtype.kind == "f" and (scale % 1).any())
+    return bool(unusual) and _scale_within(estimator) is None
+
+
+def _with_coded_eval_sets(params: dict[str, Any], seen: NDArray[Any]) -> dict[str, Any]:
+    """A booster's validation labels must be numbered as its training labels are."""
+    return dict(params) | {
+        name: [(X, positions(column_or_1d(y), seen, name)) for X, y in pairs]
+        for name, pairs in params.items()
+        if name.endswith("eval_set") and pairs
+    }
+
+
 def _scale_within(estimator: Any) -> ArrayLike | None:
     """The scale declared to this estimator, or to one inside a pipeline, search or ensemble."""
     if isinstance(estimator, FrozenEstimator):
         return _scale_within(estimator.estimator)
-    for part in [estimator, *estimator.get_params().values()]:
+    for part in _parts(estimator):
         if isinstance(part, OrdinalClassifier):
             scale = part.scale_ if getattr(part, "_scale_is_declared", False) else part.classes
             if scale is not None:
