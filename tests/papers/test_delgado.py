@@ -7,6 +7,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import ordmap_fast as om
 from bench.papers.delgado import procedures, simulations, tables, tasks
 from bench.papers.delgado.__main__ import main
+from bench.papers.delgado.folds import paper_folds
 from bench.papers.delgado.ordinal_forest import ForestSize, PartitionForest, ordinal_forest_votes
 from bench.papers.delgado.protocol import PROTOCOLS
 from bench.papers.delgado.tuned_forest import forest_votes, tune
@@ -22,7 +23,26 @@ def test_the_quick_run_writes_every_table_and_figure(data_folder, tmp_path, caps
     assert len(list(tmp_path.glob("*.png"))) == 8
     folds = pd.read_csv(tmp_path / "folds.csv")
     assert len(folds) == 10 * (20 + 1 + 2)
-    assert tables.against_r(folds, data_folder).loc["hearth"].tolist() == [10, 0, 0, 0]
+    assert "against R's polr" in text
+    polr = polr_folds(data_folder, "hearth")
+    assert tables.against_r(folds, polr).loc["hearth"].tolist() == [10, 0, 0, 0]
+
+
+def test_the_quick_run_needs_only_a_data_set(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2, size=(150, 2)), columns=["chest_pain", "restecg"])
+    (tmp_path / "datasets").mkdir()
+    table.assign(Class=rng.integers(1, 6, 150)).to_csv(tmp_path / "datasets/hearth.csv")
+    main([str(tmp_path), "--quick", "--out", str(tmp_path)])
+    text = capsys.readouterr().out
+    assert "Table B.8" in text
+    assert "polr" not in text
+
+
+@pytest.mark.parametrize("name", ["wvs", "wine", "hearth", "ces11", "parkinsons"])
+def test_the_folds_are_those_that_r_draws(data_folder, name):
+    expected = pd.read_csv(data_folder / f"reference/folds/{name}.csv").fold
+    assert_array_equal(paper_folds(len(expected)), expected)
 
 
 def test_a_missing_data_folder_is_named(tmp_path, capsys):

@@ -17,8 +17,10 @@ Tables B: p-value that the mode's MAE is greater; "MAP p": that it is less; "-":
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m bench.papers.delgado", description=__doc__)
-    parser.add_argument("data_folder", type=Path, help="holds datasets/ and reference/")
-    parser.add_argument("--out", type=Path, default=Path("build/papers/delgado"))
+    parser.add_argument("data_folder", type=Path, help="holds datasets/, and maybe reference/")
+    parser.add_argument(
+        "--out", type=Path, default=Path("build/papers/delgado"), help="default: %(default)s"
+    )
     parser.add_argument("--seed", type=int, default=0)
     size = parser.add_mutually_exclusive_group()
     for name, text in [("quick", "one task and tiny forests"), ("full", "the paper's forests")]:
@@ -39,7 +41,8 @@ def main(arguments=None):
         figures.box_plots(part, f"{family}: {variant}").savefig(options.out / f"{name}.png")
 
     results = tables.paper_tables(folds)
-    results["The logit model against R's polr"] = tables.against_r(folds, options.data_folder)
+    if (polr := options.data_folder / "reference" / "procedure1.csv").exists():
+        results["The logit model against R's polr"] = tables.against_r(folds, pd.read_csv(polr))
     by_patient = {t.name: procedures.split_by_patient(t) for t in loaded if t.patients is not None}
     if by_patient:
         results["MAE of the logit model, split by patient"] = pd.DataFrame(by_patient).T.round(3)

@@ -71,9 +71,8 @@ def paper_tables(folds):
     }
 
 
-def against_r(folds, data_folder):
+def against_r(folds, reference):
     """For each task, the logit model's fold-by-fold errors and likelihood against MASS::polr's."""
-    reference = pd.read_csv(data_folder / "reference" / "procedure1.csv")
     both = folds.query("variant == 'flexible' and setting == 'logit'").merge(
         reference.query("link == 'logistic'").rename(columns={"dataset": "task"}),
         on=["task", "fold"],

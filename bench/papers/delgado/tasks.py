@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .folds import paper_folds
+
 PARKINSONS_CUTS = {
     "motor_6": [10, 15, 20, 25, 30],
     "motor_5": [13, 18, 24, 29],
@@ -49,7 +51,7 @@ class Task:
 def load(data_folder: Path, name: str) -> Task:
     source, _, variant = name.partition("_")
     table = pd.read_csv(data_folder / "datasets" / f"{source}.csv")
-    folds = pd.read_csv(data_folder / "reference" / "folds" / f"{source}.csv")["fold"].to_numpy()
+    folds = paper_folds(len(table))
     match source:
         case "wvs":
             y = _indices(table.pop("poverty"), ["Too Little", "About Right", "Too Much"])
