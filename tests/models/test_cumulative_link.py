@@ -72,6 +72,15 @@ def test_it_converges_on_every_fold_where_polr_failed(data_folder):
             assert CumulativeLinkModel(link).fit(X[train], task.y[train]).converged_
 
 
+@pytest.mark.parametrize("name", tasks.NAMES[3:])
+def test_it_converges_in_every_cell_where_the_papers_clm_failed(data_folder, name):
+    task = tasks.load(data_folder, name)
+    X, failed = task.dummies(), LINKS if name == "ces11" else ["probit", "loglog", "cloglog"]
+    for link, structure, fold in product(failed, STRUCTURES, range(1, 11)):
+        train = task.folds != fold
+        assert CumulativeLinkModel(link, structure).fit(X[train], task.y[train]).converged_
+
+
 @pytest.mark.parametrize("link", ["logit", "probit"])
 def test_it_matches_statsmodels_on_more_rows_than_a_block(link):
     X, y = sample(n_rows=13_000, n_classes=3)
