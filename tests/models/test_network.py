@@ -50,7 +50,13 @@ def test_the_defaults_learn_from_25_rows():
     model = LikelihoodNetwork(random_state=0).fit(X[:25], Y[:25])
     assert [rate for rate, _ in model.candidates_] == pytest.approx(np.arange(0.05, 1, 0.05))
     assert np.abs(model.predict(X_NEW) - Y_NEW).mean() < 0.55
-    assert om.log_loss(Y_NEW, model.predict_proba(X_NEW)).mean() < np.log(4)
+
+
+def test_25_training_and_100_validation_rows_give_useful_probabilities():
+    X_val, y_val = sample(100, seed=2)
+    model = LikelihoodNetwork(random_state=0).fit(X[:25], Y[:25], X_val=X_val, y_val=y_val)
+    # Equal probabilities lose ln 4 = 1.39.
+    assert om.log_loss(Y_NEW, model.predict_proba(X_NEW)).mean() < 1
 
 
 def test_the_validation_rows_choose_the_epoch_the_rate_and_the_penalty():
@@ -62,10 +68,18 @@ def test_the_validation_rows_choose_the_epoch_the_rate_and_the_penalty():
     assert om.log_loss(Y_NEW, model.predict_proba(X_NEW)).mean() == pytest.approx(errors.min())
 
 
+def test_ul_gets_several_starts_because_one_can_stall():
+    dose = np.linspace(0, 3, 60, endpoint=False)[:, None]
+    model = brief("ul", epochs=100).fit(dose, dose[:, 0] // 1)
+    assert len(set(model.validation_errors_[0])) == len(model.candidates_) == 4
+    assert model.score(dose, dose[:, 0] // 1) > 0.8
+
+
 def test_a_batched_candidate_is_the_model_fitted_alone():
-    together = brief(mixture_rate=[0.1, 0.6]).fit(X, Y).validation_errors_
+    together = brief(mixture_rate=[0.1, 0.6], n_init=2).fit(X, Y)
     alone = brief(mixture_rate=0.6).fit(X, Y).validation_errors_
-    np.testing.assert_allclose(together[:, 1:], alone, rtol=1e-4)
+    assert [rate for rate, _ in together.candidates_] == [0.1, 0.1, 0.6, 0.6]
+    np.testing.assert_allclose(together.validation_errors_[:, [2]], alone, rtol=1e-4)
 
 
 def test_predictions_are_medians_unless_another_loss_is_given():
@@ -101,6 +115,28 @@ def test_the_units_of_the_predictors_do_not_matter():
     np.testing.assert_allclose(converted, expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("hidden_layer_sizes", [(), (10,)])
+def test_predictors_far_outside_the_training_range_give_distributions(hidden_layer_sizes):
+    far = X * 1e200
+    model = brief(hidden_layer_sizes=hidden_layer_sizes).fit(X, Y, X_val=far, y_val=Y)
+    np.testing.assert_allclose(model.predict_proba(far).sum(1), 1)
+
+
+def test_settings_may_be_numpy_numbers_as_a_parameter_grid_gives_them():
+    settings = {"epochs": 3, "batch_size": 8, "mixture_rate": 0.5, "penalty": 1}
+    expected = brief(**settings).fit(X, Y).predict_proba(X)
+    model = brief(**{name: np.array(value)[()] for name, value in settings.items()})
+    np.testing.assert_array_equal(model.fit(X, Y).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, lambda: torch.device("meta")])
+def test_the_callers_torch_modes_do_not_change_the_model(mode):
+    model = brief("pocl", penalty=[0, 1])
+    expected = model.fit(X, Y).predict_proba(X)
+    with mode():
+        np.testing.assert_array_equal(model.fit(X, Y).predict_proba(X), expected)
+
+
 def test_the_seed_alone_decides_the_model_and_global_state_is_untouched():
     state = torch.get_rng_state()
     model = brief(mixture_rate=0.5)
@@ -117,6 +153,7 @@ def test_the_seed_alone_decides_the_model_and_global_state_is_untouched():
     [
         ("aul", {}, 4 * 10 + 11 * 8),
         ("aul", {"separate_networks": True}, 2 * (4 * 10 + 11 * 4)),
+        ("cub", {}, 4 * 10 + 11 + 1),
         ("poisson", {}, 4 * 10 + 11),
         ("poisson", {"learn_scale": True}, 4 * 10 + 11 + 1),
     ],
@@ -151,10 +188,13 @@ def test_held_out_rows_are_a_stratified_part_of_the_rows(classes, fraction):
         {"mixture_rate": [0.5, 2]},
         {"penalty": -1},
         {"penalty": np.nan},
+        {"penalty": 1e40},
         {"penalty_margin": -0.1},
         {"criterion": "accuracy"},
         {"validation_fraction": 1},
+        {"validation_fraction": "half"},
         {"hidden_layer_sizes": (10, 0)},
+        {"n_init": 0},
         {"epochs": 0},
         {"batch_size": 0},
         {"loss": "huber"},

@@ -96,7 +96,7 @@ def test_the_scale_is_a_parameter_only_on_request(layer):
 
 def test_cub_mixes_a_binomial_with_the_uniform():
     expected = 0.75 * np.array([0.25, 0.5, 0.25]) + 0.25 / 3
-    np.testing.assert_allclose(proba(CUB(3), [0, math.log(3)]), expected)
+    np.testing.assert_allclose(proba(CUB(3, weight=0.75), [0]), expected)
 
 
 @pytest.mark.parametrize("name", ["ul", "poul", "binomial", "poisson", "cub"])
@@ -181,6 +181,7 @@ def test_layers_and_losses_follow_the_device_and_the_leading_axes(name, options)
         (lambda: AUL(3, 1.5), "between 0 and 1"),
         (lambda: AUL(3, math.nan), "between 0 and 1"),
         (lambda: Poisson(3, scale=0), "positive"),
+        (lambda: CUB(3, weight=1), "below 1"),
         (lambda: CL(4)(torch.zeros(2, 4)), r"\(\.\.\., 3\), not \(2, 4\)"),
         (lambda: POCL(4)(torch.zeros(3)), r"\(\.\.\., 1\), not \(3,\)"),
     ],

@@ -24,6 +24,9 @@ from ordmap_fast.torch import Likelihood, make_likelihood
 from ._network_stack import HIDDEN_LAYER_SIZES, NetworkStack
 from ._network_training import BATCH_SIZE, CRITERIA, EPOCHS, MIXTURE_RATES, train
 
+# In standard deviations. Sigmoids saturate long before, and a sentinel such as 1e99 would overflow.
+_LARGEST_SCORE = 1e9
+
 
 class LikelihoodNetwork(OrdinalClassifier):
     """A sigmoid network under an ordinal likelihood, trained as in Yamasaki (2025).
@@ -55,6 +58,9 @@ class LikelihoodNetwork(OrdinalClassifier):
         For "aul": one network for each part of the mixture, instead of shared hidden layers.
     learn_scale : bool
         For "binomial" and "poisson": learn Beckham's scale.
+    n_init : "auto" or int
+        How many random starts each candidate gets; the validation rows choose among them too.
+        "auto" is 4 for "ul", which now and then stalls at equal probabilities, and otherwise 1.
     epochs, batch_size : int
     loss : {"absolute", "zero_one", "squared"} or K x K matrix
         What `predict` minimises. The default is Ord-MAP.
@@ -68,6 +74,7 @@ class LikelihoodNetwork(OrdinalClassifier):
     best_epoch_ : int
         The chosen epoch, counted from 0.
     candidates_ : list of (mixture rate, penalty)
+        Each pair, once for every start.
     validation_errors_ : ndarray of shape (epochs, len(candidates_))
     scale_, classes_ : ndarray of shape (K,)
         The classes, lowest first; and sorted, as the columns of `predict_proba` are.
@@ -94,6 +101,7 @@ class LikelihoodNetwork(OrdinalClassifier):
         hidden_layer_sizes: Sequence[int] = HIDDEN_LAYER_SIZES,
         separate_networks: bool = False,
         learn_scale: bool = False,
+        n_init: str | int = "auto",
         epochs: int = EPOCHS,
         batch_size: int = BATCH_SIZE,
         loss: str | ArrayLike = "absolute",
@@ -110,11 +118,13 @@ class LikelihoodNetwork(OrdinalClassifier):
         self.hidden_layer_sizes = hidden_layer_sizes
         self.separate_networks = separate_networks
         self.learn_scale = learn_scale
+        self.n_init = n_init
         self.epochs = epochs
         self.batch_size = batch_size
         self.loss = loss
         self.progress = progress
 
+    @torch.inference_mode(False)
     def fit(
         self,
         X: ArrayLike,
@@ -125,7 +135,7 @@ class LikelihoodNetwork(OrdinalClassifier):
     ) -> Self:
         """Train on `X` and `y`. Given `X_val` and `y_val`, no row of `X` is held out."""
         self._check_settings()
-        candidates = self._candidates()
+        pairs, starts = self._pairs(), self._starts()
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         # A refit that fails must not leave the old network beside the new scale.
@@ -134,8 +144,6 @@ class LikelihoodNetwork(OrdinalClassifier):
         labels_val = None if y_val is None else column_or_1d(y_val)
         classes = self._learn_scale(y, also_seen=labels_val)
         check_consistent_length(features, classes)
-        # An unusable loss is refused now, not by `predict` after the training.
-        om.bayes_decision(np.ones((1, len(self.scale_))), self.loss, kind="weights")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         # Dividing by the largest size first keeps the variance of huge values finite.
@@ -151,14 +159,16 @@ class LikelihoodNetwork(OrdinalClassifier):
             features = np.concatenate([features, features_val])
             classes = np.concatenate([classes, positions(labels_val, self.scale_, "y_val")])
 
-        seeds = [seed] * len(candidates)
-        networks = NetworkStack(
-            self.n_features_in_,
-            [self._layer(rate) for rate, _ in candidates],
-            seeds,
-            self.hidden_layer_sizes,
-            n_trunks=2 if self.likelihood == "aul" and self.separate_networks else 1,
-        )
+        candidates = [pair for pair in pairs for _ in starts]
+        seeds = [seed + start for _ in pairs for start in starts]
+        with torch.device("cpu"):  # whatever default the caller has set
+            networks = NetworkStack(
+                self.n_features_in_,
+                [self._layer(rate) for rate, _ in candidates],
+                seeds,
+                self.hidden_layer_sizes,
+                n_trunks=2 if self.likelihood == "aul" and self.separate_networks else 1,
+            )
         selection = train(
             networks,
             self._standardised(features).float(),
@@ -170,7 +180,7 @@ class LikelihoodNetwork(OrdinalClassifier):
             penalties=[penalty for _, penalty in candidates],
             margin=self.penalty_margin,
             epochs=self.epochs,
-            batch_size=self.batch_size,
+            batch_size=int(self.batch_size),
             progress=self.progress,
         )[self.criterion]
 
@@ -190,7 +200,8 @@ class LikelihoodNetwork(OrdinalClassifier):
         return om.to_proba(self.network_.log_proba(features[None])[0], kind="logits")
 
     def _standardised(self, features: NDArray[np.float64]) -> torch.Tensor:
-        return torch.tensor(np.ascontiguousarray(self.scaler_.transform(features)))
+        scores = np.ascontiguousarray(self.scaler_.transform(features))
+        return torch.from_numpy(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE))
 
     def _layer(self, rate: float | None) -> Likelihood:
         options: dict[str, Any] = {}
@@ -200,7 +211,7 @@ class LikelihoodNetwork(OrdinalClassifier):
             options["learn_scale"] = self.learn_scale
         return make_likelihood(self.likelihood, len(self.scale_), **options)
 
-    def _candidates(self) -> list[tuple[float | None, float]]:
+    def _pairs(self) -> list[tuple[float | None, float]]:
         rates: Sequence[float | None]
         if self.likelihood != "aul":
             rates = [None]
@@ -210,14 +221,20 @@ class LikelihoodNetwork(OrdinalClassifier):
             rates = _amounts(self.mixture_rate, "mixture_rate")
         return list(product(rates, _amounts(self.penalty, "penalty")))
 
+    def _starts(self) -> range:
+        if self.n_init == "auto":
+            # At equal probabilities the gradient of "ul" vanishes to second order.
+            return range(4 if self.likelihood == "ul" else 1)
+        return range(check_scalar(self.n_init, "n_init", Integral, min_val=1))
+
     def _check_settings(self) -> None:
         if self.criterion not in CRITERIA:
             raise ValueError(
                 f"criterion must be one of {', '.join(CRITERIA)}, not {self.criterion!r}"
             )
-        if not 0 < self.validation_fraction < 1:
+        if not (isinstance(self.validation_fraction, Real) and 0 < self.validation_fraction < 1):
             raise ValueError(
-                f"validation_fraction must be between 0 and 1, not {self.validation_fraction}"
+                f"validation_fraction must be between 0 and 1, not {self.validation_fraction!r}"
             )
         if np.ndim(self.hidden_layer_sizes) != 1:
             raise TypeError(f"hidden_layer_sizes must be a sequence, not {self.hidden_layer_sizes}")

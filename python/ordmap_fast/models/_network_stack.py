@@ -58,7 +58,7 @@ class NetworkStack(nn.Module):
         # deepcopy takes what its memo holds, so the other members are never copied.
         memo = {}
         for tensor in self.state_dict(keep_vars=True).values():
-            part = tensor.detach()[[index]]
+            part = tensor.detach()[index, None].clone()
             memo[id(tensor)] = nn.Parameter(part) if isinstance(tensor, nn.Parameter) else part
         return copy.deepcopy(self, memo)
 
@@ -78,9 +78,13 @@ class _Trunk(nn.Module):
 class _Linear(nn.Module):
     def __init__(self, n_in: int, n_out: int, generators: Sequence[torch.Generator]) -> None:
         super().__init__()
-        normal = torch.stack([torch.randn(n_in, n_out, generator=g) for g in generators])
-        self.weight = nn.Parameter(_INITIAL_SPREAD * normal)
-        self.bias = nn.Parameter(torch.zeros(len(generators), 1, n_out))
+        self.weight = _initial((n_in, n_out), generators)
+        self.bias = _initial((1, n_out), generators)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, x, self.weight)
+
+
+def _initial(shape: tuple[int, int], generators: Sequence[torch.Generator]) -> nn.Parameter:
+    draws = [torch.randn(shape, generator=g, dtype=torch.float32) for g in generators]
+    return nn.Parameter(_INITIAL_SPREAD * torch.stack(draws))

@@ -67,7 +67,7 @@ def train(
     """
     optimizer = torch.optim.Adam(networks.parameters(), fused=True)
     shufflers = [np.random.default_rng(seed) for seed in seeds]
-    penalty_weights = torch.tensor(penalties, dtype=features.dtype)[:, None]
+    penalty_weights = features.new_tensor(penalties)[:, None]
     validation_features = features[validation_rows]
     validation_classes = classes[validation_rows].numpy()
     selections = {
@@ -91,6 +91,8 @@ def train(
             optimizer.step()
 
         predicted = networks.log_proba(validation_features)
+        if np.isnan(predicted).any():
+            raise ValueError(f"training overflowed in epoch {epoch}: is a penalty too large?")
         for name, selection in selections.items():
             errors = selection.errors
             errors[epoch] = CRITERIA[name](validation_classes, predicted).mean(-1, dtype=float)

@@ -184,21 +184,23 @@ class Poisson(_Counting):
 
 
 class CUB(Likelihood):
-    """w Binomial(g_1) + (1 - w) / K, with w = sigmoid(g_2) (Iannario and Piccolo, 2011)."""
+    """w Binomial(g) + (1 - w) / K (Iannario and Piccolo, 2011). w is learned, from `weight`.
 
-    def __init__(self, n_classes: int) -> None:
+    One w serves all rows: given its own w for each row, a network tends to stall with one end of
+    the scale explained as noise.
+    """
+
+    def __init__(self, n_classes: int, weight: float = 0.9) -> None:
         super().__init__(n_classes)
+        if not 0 < weight < 1:
+            raise ValueError(f"weight must be above 0 and below 1, not {weight}")
         self.binomial = Binomial(n_classes)
-
-    @property
-    def in_features(self) -> int:
-        return 2
+        self.logit_weight = nn.Parameter(torch.tensor([math.log(weight / (1 - weight))]))
 
     def _log_proba(self, g: Tensor) -> Tensor:
-        feeling, certainty = g.chunk(2, -1)
+        logit = self.logit_weight.to(g)
         return torch.logaddexp(
-            logsigmoid(certainty) + self.binomial(feeling),
-            logsigmoid(-certainty) - math.log(self.n_classes),
+            logsigmoid(logit) + self.binomial(g), logsigmoid(-logit) - math.log(self.n_classes)
         )
 
 
