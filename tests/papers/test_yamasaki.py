@@ -82,11 +82,20 @@ def test_pieces_hold_each_trial_once():
         assert [t for p in pieces if p.method == method for t in p.trials] == list(range(33))
 
 
-def test_a_split_is_shuffled_and_has_no_row_twice():
-    parts = datasets.split(1000, 25, seed=0)
+@pytest.mark.parametrize("size", ["2", "900"])
+def test_a_size_that_cannot_be_split_off_is_refused_before_any_training(toy_folder, capsys, size):
+    with pytest.raises(SystemExit):
+        parse([str(toy_folder), "--quick", "--sizes", "25", size])
+    assert f"--sizes {size} does not suit LEV" in capsys.readouterr().err
+
+
+def test_a_split_is_stratified_and_has_no_row_twice():
+    classes = np.repeat([0, 1, 2], [200, 760, 40])
+    parts = datasets.split(classes, 25, seed=0)
     assert [len(part) for part in parts] == [25, 100, 875]
     assert sorted(np.concatenate(parts)) == list(range(1000))
-    assert parts[0].max() > 500
+    assert [list(np.bincount(classes[part])) for part in parts[:2]] == [[5, 19, 1], [20, 76, 4]]
+    assert set(parts[0]) != set(datasets.split(classes, 25, seed=1)[0])
 
 
 def test_wins_are_corrected_for_the_number_of_data_sets():

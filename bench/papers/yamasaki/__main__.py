@@ -48,11 +48,19 @@ def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, Protocol
     protocol = dataclasses.replace(QUICK if options.quick else Protocol(), **cuts)
     if not all(0 < rate < 1 for rate in protocol.rates):
         parser.error("--rates must lie between 0, which is UL, and 1, which is ML")
+    if protocol.seed < 0:
+        parser.error("--seed must be at least 0")
     if not all(penalty > 0 for penalty in protocol.penalties):
         parser.error("--penalties must be positive")
     for name in protocol.datasets:
         if not (path := datasets.path_of(options.data_folder, name)).is_file():
             parser.error(f"{path} does not exist")
+        _, classes = datasets.load(options.data_folder, name)
+        for size in (min(protocol.sizes), max(protocol.sizes)):
+            try:
+                datasets.split(classes, size, seed=0)
+            except ValueError as error:
+                parser.error(f"--sizes {size} does not suit {name}: {error}")
     return options, protocol
 
 

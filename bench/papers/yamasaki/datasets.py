@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 VALIDATION_SIZE = 100
 
@@ -47,8 +48,14 @@ def trial_seed(seed: int, name: str, trial: int) -> int:
     return int(np.random.SeedSequence([seed, list(FILES).index(name), trial]).generate_state(1)[0])
 
 
-def split(n_rows: int, size: int, seed: int) -> list[np.ndarray]:
-    """The training, validation and test rows."""
-    if n_rows <= size + VALIDATION_SIZE:
-        raise ValueError(f"{size} training rows leave no test rows out of {n_rows}")
-    return np.split(np.random.default_rng(seed).permutation(n_rows), [size, size + VALIDATION_SIZE])
+def split(classes: np.ndarray, size: int, seed: int) -> list[np.ndarray]:
+    """The training, validation and test rows, stratified as in the author's code of 2022."""
+    if len(classes) <= size + VALIDATION_SIZE:
+        raise ValueError(f"{size} training rows leave no test rows out of {len(classes)}")
+    parts, rest = [], np.arange(len(classes))
+    for count in (size, VALIDATION_SIZE):
+        part, rest = train_test_split(
+            rest, train_size=count, stratify=classes[rest], random_state=seed
+        )
+        parts.append(part)
+    return [*parts, rest]

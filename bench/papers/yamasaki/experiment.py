@@ -42,7 +42,8 @@ def run_piece(piece: Piece, data_folder: Path) -> pd.DataFrame:
     features, classes = map(torch.from_numpy, datasets.load(data_folder, piece.dataset))
     members = list(product(piece.trials, piece.candidates))
     seeds = [datasets.trial_seed(piece.seed, piece.dataset, trial) for trial, _ in members]
-    splits = [datasets.split(len(classes), piece.size, seed) for seed in seeds]
+    split_of = {seed: datasets.split(classes.numpy(), piece.size, seed) for seed in set(seeds)}
+    splits = [split_of[seed] for seed in seeds]
     training, validation, test = (torch.from_numpy(np.stack(s)) for s in zip(*splits, strict=True))
     likelihoods = [
         make_likelihood(
