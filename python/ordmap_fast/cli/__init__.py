@@ -21,5 +21,5 @@ def main() -> None:
             from ordmap_fast.cli.commands import ordmap
 
         ordmap(prog_name="ordmap")
-    except ModuleNotFoundError as error:
-        sys.exit(f"Error: {error}")
+    except (ImportError, MemoryError, OSError, ValueError) as error:
+        sys.exit(f"Error: {str(error) or type(error).__name__}")

@@ -1,6 +1,7 @@
 """Numbers and labels out of cells of text."""
 
 import unicodedata
+from collections.abc import Container
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 from ordmap_fast.cli.inputs import Batch
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
+MISSING_LABELS = {"", "NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"}
 NUMBER = r"^[+-]?(\d+\.?\d*(e[+-]?\d+)?|\.\d+(e[+-]?\d+)?|inf|infinity|nan)$"
 
 
@@ -56,8 +58,9 @@ def word(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def words(column: pa.Array) -> pa.Array:
-    """`word` of each cell. A blank cell is missing."""
+def words(column: pa.Array, missing: Container[str] = ("",)) -> pa.Array:
+    """`word` of each cell, with a null for those that are `missing`."""
     typed = column.unique().drop_null()
-    tidy = pa.array([word(text) or None for text in typed.to_pylist()], typed.type)
+    spelled = map(word, typed.to_pylist())
+    tidy = pa.array([None if text in missing else text for text in spelled], typed.type)
     return column if tidy.equals(typed) else tidy.take(pc.index_in(column, typed))

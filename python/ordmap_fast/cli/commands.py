@@ -98,7 +98,18 @@ def _with(options: list[Callable[..., Any]]) -> Callable[..., Any]:
     return decorate
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted", err=True)
+            ctx.exit(130)  # Click's own status, 1, would pass for bad input.
+
+
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(package_name="ordmap_fast")
 def ordmap() -> None:
     """Decisions, scores and unimodality checks for files of ordinal predictions."""
@@ -123,7 +134,12 @@ def ordmap() -> None:
 @click.option("--eps", type=float, help="The least probability that log_loss takes.  [default: 0]")
 @click.option("--base", type=float, help="The base of entropy's logarithm.  [default: 2]")
 @click.option("--keep", metavar="COL,...", help="The input columns to copy.  [default: all]")
-@click.option("--prefix", default="", help="Put this before the name of each added column.")
+@click.option(
+    "--prefix",
+    default="",
+    show_default=False,
+    help="Put this before the name of each added column.",
+)
 @_with(LAST_OPTIONS)
 def score(output: Path, keep: str | None, prefix: str, **options: Any) -> None:
     """Copy the rows, adding each one's decision and scores.
@@ -132,7 +148,7 @@ def score(output: Path, keep: str | None, prefix: str, **options: Any) -> None:
     output appears whole or not at all.
 
     \b
-      ordmap score parts/ -o scored.parquet --label grade --classes low,medium,high
+      ordmap score parts/ -o out.parquet --label grade --classes low,mid,high
     """
     with needs_extra("cli"):
         from ordmap_fast.cli import statistics
@@ -142,6 +158,7 @@ def score(output: Path, keep: str | None, prefix: str, **options: Any) -> None:
     refuse_to_clobber(output, _files_read(options))
     asked = {name: options.pop(name) for name in statistics.OPTIONS}
     predictions = Predictions(**options)
+    refuse_to_clobber(output, [part.path for part in predictions.inputs.parts])
     wanted = statistics.wanted(labelled=predictions.label is not None, **asked)
     write_scored(predictions, wanted, output, keep, prefix)
 
@@ -160,7 +177,8 @@ def score(output: Path, keep: str | None, prefix: str, **options: Any) -> None:
 def evaluate(paired_test: bool, as_json: bool, plot: Path | None, **options: Any) -> None:
     """Report on the probabilities, and on the median against the mode.
 
-    Without labels, gives the part of the report that needs none.
+    Without labels, gives the part of the report that needs none. --json has every figure and the
+    confusion matrices, for each group too.
 
     \b
       ordmap evaluate examples/anes96.csv --label party --by fold --paired-test
@@ -189,7 +207,7 @@ def evaluate(paired_test: bool, as_json: bool, plot: Path | None, **options: Any
             page = summary(evaluation.overall, evaluation.profile, title=title)
             page.savefig(picture, format=plot.suffix[1:].lower())
     show = printing.as_json if as_json else printing.as_text
-    click.echo(show(evaluation, predictions.group, comparison))
+    click.echo(show(evaluation, predictions, comparison))
 
 
 @ordmap.command()

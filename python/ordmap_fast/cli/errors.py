@@ -25,7 +25,9 @@ def as_flags(message: str) -> str:
         value = re.sub(r"""["'\[\]]|(?<=,) """, "", value)
         return f"--{name}" if value in ("", "True") else f"--{name} {value}"
 
-    return KEYWORD_ARGUMENT.sub(flag, message)
+    return KEYWORD_ARGUMENT.sub(flag, message).replace(
+        "raise sum_tolerance", "raise --sum-tolerance"
+    )
 
 
 @contextmanager
@@ -42,6 +44,6 @@ def blaming(path: Path) -> Iterator[None]:
         raise Failure(f"{path}: {error}{cure}") from error
 
 
-def listing(names: list[str], most: int = 20) -> str:
+def listing(names: list[str], most: int = 20, between: str = ",") -> str:
     """Names as an option takes them, with the middle of a long list left out."""
-    return ",".join(names if len(names) <= most else [*names[: most - 2], "...", names[-1]])
+    return between.join(names if len(names) <= most else [*names[: most - 2], "...", names[-1]])

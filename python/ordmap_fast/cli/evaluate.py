@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import ordmap_fast as om
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import Failure
+from ordmap_fast.cli.formats.part import without_views
 from ordmap_fast.cli.inputs import Batch, natural_order
 from ordmap_fast.cli.predictions import Predictions
 
@@ -39,7 +40,7 @@ class Evaluation:
 
 def evaluate_all(predictions: Predictions, with_profile: bool) -> Evaluation:
     work = partial(_of_batch, predictions, with_profile)
-    with predictions.inputs.mapped(work, predictions.names) as evaluations:
+    with predictions.inputs.mapped(work, predictions.request) as evaluations:
         first = next(evaluations, None)
         total = first and reduce(Evaluation.include, evaluations, first)
     if total is None or not total.overall.n:
@@ -82,6 +83,7 @@ def _group_keys(batch: Batch, name: str) -> pa.Array:
         raise TypeError(f"--by needs a column of plain values, and {name!r} has type {column.type}")
     if batch.part.separator is not None:
         return cells.words(column)
+    column = column.cast(without_views(column.type))
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_floating(column.type):

@@ -19,7 +19,7 @@ from ordmap_fast.cli.errors import Failure, blaming, listing
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.formats.delimited import TextOptions
-from ordmap_fast.cli.formats.part import Batches, Part
+from ordmap_fast.cli.formats.part import Batches, Part, Request
 from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")
@@ -65,21 +65,21 @@ class Inputs:
             )
         return alike[0]
 
-    def batches(self, names: list[str]) -> Iterator[Batch]:
-        names, done = list(dict.fromkeys(names)), 0
+    def batches(self, request: Request) -> Iterator[Batch]:
+        done = 0
         for part in self.parts:
             first_row, size = 0, part.path.stat().st_size
             with blaming(part.path):
-                for rows, share in part.read(names):
+                for rows, share in part.read(request):
                     if len(rows):
-                        yield Batch(part, first_row, rows.select(names), done + int(share * size))
+                        yield Batch(part, first_row, rows, done + int(share * size))
                     first_row += len(rows)
             done += size
 
     @contextmanager
-    def mapped(self, work: Callable[[Batch], T], names: list[str]) -> Iterator[Iterator[T]]:
-        """The result of `work` on each batch of those columns, with a progress bar."""
-        results = ((work(batch), batch.bytes_read) for batch in read_ahead(self.batches(names)))
+    def mapped(self, work: Callable[[Batch], T], request: Request) -> Iterator[Iterator[T]]:
+        """The result of `work` on each batch, with a progress bar."""
+        results = ((work(batch), batch.bytes_read) for batch in read_ahead(self.batches(request)))
         total = sum(part.path.stat().st_size for part in self.parts)
         hidden = not sys.stderr.isatty() or total < 10_000_000
         with (
@@ -120,6 +120,10 @@ def _open_parts(path: Path, text: TextOptions) -> Iterator[Part]:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
+    if (folder / "_delta_log").exists():
+        raise ValueError(
+            "this is a Delta table, whose files may hold deleted rows: export it first"
+        )
     for name in sorted(os.listdir(folder), key=natural_order):
         path = folder / name
         if name.startswith(".") or (name.startswith("_") and "=" not in name):
@@ -159,9 +163,9 @@ def _with_labels(parts: list[Part], path: Path) -> list[Part]:
 
     labelled = _with_column(part, field, labels)
 
-    def read(names: list[str]) -> Batches:
+    def read(request: Request) -> Batches:
         count = 0
-        for rows, share in labelled.read(names):
+        for rows, share in labelled.read(request):
             count += len(rows)
             yield rows, share
         if len(npy.read_rows(path, count, 1)):
@@ -171,9 +175,9 @@ def _with_labels(parts: list[Part], path: Path) -> list[Part]:
 
 
 def _with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:
-    def read(names: list[str]) -> Batches:
+    def read(request: Request) -> Batches:
         start = 0
-        for rows, share in part.read([name for name in names if name != field.name]):
+        for rows, share in part.read(request):
             yield rows.append_column(field, values(start, len(rows))), share
             start += len(rows)
 

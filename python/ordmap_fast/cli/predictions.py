@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
 from ordmap_fast.cli.errors import Failure, as_flags, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
+from ordmap_fast.cli.formats.part import Request, without_views
 from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
@@ -51,29 +53,46 @@ class Predictions:
             raise click.UsageError("give --label or --label-file, not both")
         self.inputs = Inputs(paths, TextOptions(encoding, separator, skip_lines), label_file)
         self.decimal = decimal
-        self._list_length: int | None = None
         self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
         self.weight = self._find(sample_weight, "--sample-weight")
         self.group = self._find(by, "--by")
         others = [name for name in (self.label, self.weight, self.group) if name is not None]
 
         scale = [cells.word(name) for name in split(classes)] or self._declared_scale()
-        if proba is None:
-            self.proba = proba_columns.choose(self.inputs, set(others), scale, keywords["kind"])
-        else:
-            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
-        self._check_proba()
-        self.names = [*self.proba, *others]
-
         held = [cells.word(name) for name in split(columns)]
-        for names in [] if held else proba_columns.named_after(scale, self.proba):
+        in_names = (held or scale) if self.inputs.parts[0].named else []
+        if proba:
+            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
+        else:
+            self.proba = proba_columns.choose(self.inputs, set(others), in_names, keywords["kind"])
+            if held:  # --columns speaks of the columns as they stand in the file.
+                self.proba.sort(key=self.inputs.schema.get_field_index)
+        self._check_proba()
+
+        for names in [] if held else proba_columns.named_after(in_names, self.proba):
             if len(names) == len(self.proba):
                 held = [scale[names.index(name)] for name in self.proba]
+        if not (scale or held) and keywords["kind"] in ("proba", "weights", "logits"):
+            self._mention_numbering()
         self.class_type = self._class_type(scale or held)
-        self.keywords = keywords | {
+        self.keywords: dict[str, Any] = keywords | {
             "classes": self._as_classes(scale, "--classes"),
             "columns": self._as_classes(held, "--columns"),
         }
+        numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
+        numbers = set() if decimal == "," else numbers - {self.group}
+        self.request = Request([*self.proba, *others], frozenset(filter(None, numbers)))
+        self._missing_labels = cells.MISSING_LABELS.difference(scale)
+
+    def _mention_numbering(self) -> None:
+        """Labels that count from 1 pass for indices, as long as the highest does not occur."""
+        from_one = [str(number) for number in range(1, len(self.proba) + 1)]
+        if len(self.proba) > 1 and self.proba in proba_columns.named_after(from_one, self.proba):
+            click.echo(
+                f"Note: column {self.proba[0]!r} is taken as class 0. If the classes count from 1,"
+                f" pass --classes {listing(from_one)}",
+                err=True,
+            )
 
     def _find(self, name: str | None, option: str) -> str | None:
         return None if name is None else self.inputs.find(name, option)
@@ -98,7 +117,7 @@ class Predictions:
         """The categories of an ordered label column. Taken once, since each batch has its own."""
         if self.label is None or not getattr(self._type(self.label), "ordered", False):
             return []
-        first = next(self.inputs.batches([self.label]), None)
+        first = next(self.inputs.batches(Request([self.label])), None)
         categories = first.rows[self.label].dictionary.to_pylist() if first else []
         return [cells.word(str(category)) for category in categories]
 
@@ -129,36 +148,47 @@ class Predictions:
             if cells.is_text(column.type):
                 parsed[name] = cells.numbers(batch, name, self.decimal, counts=counts, cure=cure)
                 return parsed[name][0]
+            if batch.part.separator is not None and name in self.request.numbers:
+                parsed[name] = column, column
             return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
 
         def labels(name: str) -> pa.Array:
             column = batch.rows[name]
             if not cells.is_text(self.class_type):
-                return numbers(name, cure=": name the scale, lowest first, with --classes")
-            return cells.words(column) if column.type == pa.string() else column
+                column = numbers(name, cure=": name the scale, lowest first, with --classes")
+                with suppress(pa.ArrowInvalid):  # The library names the row of a label like 1.5.
+                    return column.cast(self.class_type) if name in parsed else column
+                return column
+            column = column.cast(without_views(column.type))
+            if column.type not in (pa.string(), pa.large_string()):
+                return column
+            return cells.words(column, self._missing_labels)
 
         proba = [numbers(name, counts=self.keywords["kind"] == "weights") for name in self.proba]
         in_lists = proba_columns.is_list(proba[0].type)
-        if in_lists:
-            self._check_list_length(proba[0])
         return Arguments(
             None if self.label is None else labels(self.label),
-            proba[0] if in_lists else pa.record_batch(proba, self.proba),
+            self._tied(proba[0]) if in_lists else pa.record_batch(proba, self.proba),
             None if self.weight is None else numbers(self.weight, counts=True),
             parsed,
         )
 
-    def _check_list_length(self, lists: pa.Array) -> None:
+    @cached_property
+    def _list_length(self) -> int:
+        """That of the first list in the input, or 0 if there is none."""
+        for batch in self.inputs.batches(Request(self.proba)):
+            for row in batch.rows[self.proba[0]].drop_null():
+                return len(row)
+        return 0
+
+    def _tied(self, lists: pa.Array) -> pa.Array:
         """The library holds a batch's lists to the length of its first; this ties the batches."""
-        row = lists.is_valid().index(True).as_py()
-        if row < 0:
-            return
-        length = len(lists[row])
-        self._list_length = self._list_length or length
-        if length != self._list_length:
-            raise om.RowError(
-                row, f"has {length} values, but the first row has {self._list_length}"
-            )
+        row, length = lists.is_valid().index(True).as_py(), self._list_length
+        if row < 0 and length:
+            return pa.nulls(len(lists), pa.list_(lists.type.value_type, length))
+        if row >= 0 and len(lists[row]) != length:
+            raise om.RowError(row, f"has {len(lists[row])} values, but the first row has {length}")
+        return lists
 
     @contextmanager
     def locating(self, batch: Batch) -> Iterator[None]:

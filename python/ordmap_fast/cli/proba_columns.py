@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import Failure, listing
+from ordmap_fast.cli.formats.part import Request
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 NUMBERED = re.compile(r"(.*?)(\d+)(\W*)")
@@ -33,15 +34,21 @@ def is_number(dtype: pa.DataType) -> bool:
 
 
 def named_after(classes: list[str], names: list[str]) -> list[list[str]]:
-    """Each set of columns that are one prefix and a class, as p_low and p_high, in scale order."""
+    """Each set of columns that differ only in a class, as p_low and p_high, in scale order."""
     if not classes:
         return []
-    by_word = {cells.word(name): name for name in names}
-    prefixes = [name.removesuffix(classes[0]) for name in by_word if name.endswith(classes[0])]
+    case_matters = any(len({t.casefold() for t in each}) < len(each) for each in (classes, names))
+    spelled = cells.word if case_matters else lambda text: cells.word(text).casefold()
+    by_word, labels = {spelled(name): name for name in names}, list(map(spelled, classes))
+    frames = [
+        (name[: found.start()], name[found.end() :])
+        for name in by_word
+        for found in re.finditer(rf"(?<!\d){re.escape(labels[0])}(?!\d)", name)
+    ]
     return [
-        [by_word[prefix + label] for label in classes]
-        for prefix in prefixes
-        if not prefix[-1:].isdigit() and all(prefix + label in by_word for label in classes)
+        [by_word[before + label + after] for label in labels]
+        for before, after in frames
+        if all(before + label + after in by_word for label in labels)
     ]
 
 
@@ -77,8 +84,8 @@ def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> li
     ]
     raise Failure(
         f"{inputs.parts[0].path}: name the probability columns with --proba, lowest class first."
-        + ("\n".join([" Candidates:", *lines]) if lines else "")
-        + f"\nThe columns are {listing(inputs.schema.names)}"
+        f"\nThe columns are {listing(inputs.schema.names)}"
+        + ("\n".join(["\nCandidates:", *lines]) if lines else "")
     )
 
 
@@ -99,7 +106,7 @@ def _numbered(names: list[str]) -> list[Candidate]:
 
 def _sample(inputs: Inputs, names: list[str]) -> dict[str, np.ndarray]:
     """The first rows of the columns that mostly hold numbers. A list stands as its total."""
-    batch = next(inputs.batches(names), None) if names else None
+    batch = next(inputs.batches(Request(names)), None) if names else None
     if batch is None:
         return {}
     batch = replace(batch, rows=batch.rows.slice(0, SAMPLE_ROWS))

@@ -1,6 +1,7 @@
 """`ordmap score`: the input's rows, with columns added."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 import ordmap_fast as om
 from ordmap_fast.cli.errors import Failure, blaming
 from ordmap_fast.cli.formats.by_suffix import format_of
+from ordmap_fast.cli.formats.part import LINES
 from ordmap_fast.cli.inputs import Batch
 from ordmap_fast.cli.predictions import Arguments, Predictions, split
 from ordmap_fast.cli.statistics import NEED_LABELS, Statistic
@@ -26,14 +28,18 @@ def write_scored(
     kept = list(dict.fromkeys(kept))
     with blaming(output):
         target = format_of(output)
-    work = partial(_scored, predictions, wanted, kept, prefix, target.is_text)
-    with whole_file(output) as file, inputs.mapped(work, kept + predictions.names) as batches:
+    work = partial(_scored, predictions, wanted, kept, prefix, target.separator is not None)
+    request = replace(predictions.request, copied=kept, separator=target.separator)
+    with whole_file(output) as file, inputs.mapped(work, request) as batches:
         first = next(batches, None)
         if first is None:
             first = work(
                 Batch(inputs.parts[0], 0, pa.RecordBatch.from_pylist([], inputs.schema), 0)
             )
-        target.write(file, first.schema, chain([first], batches))
+        schema = first.schema
+        if LINES in schema.names:
+            schema = pa.schema([*map(inputs.schema.field, kept), *schema.remove(0)])
+        target.write(file, schema, chain([first], batches))
 
 
 def _scored(
@@ -48,16 +54,11 @@ def _scored(
         arguments = predictions.arguments(batch)
         added = dict(_added_columns(predictions, wanted, arguments))
     schema = predictions.inputs.schema
-    fields, columns = [], []
-    for name in kept:
-        column = batch.rows[name]
-        if name in arguments.parsed and batch.part.separator is not None:
-            numbers, text = arguments.parsed[name]
-            column = text if as_text else numbers
-            if name == predictions.label and not as_text:
-                column = pc.if_else(pc.is_nan(column), None, column).cast(predictions.class_type)
-        fields.append(schema.field(name).with_type(column.type))
-        columns.append(column)
+    if LINES in batch.rows.schema.names:
+        fields, columns = [batch.rows.schema.field(LINES)], [batch.rows[LINES]]
+    else:
+        columns = [_copied(name, batch, predictions, arguments, as_text) for name in kept]
+        fields = [schema.field(n).with_type(c.type) for n, c in zip(kept, columns, strict=True)]
     for name, column in added.items():
         if prefix + name in kept:
             raise Failure(
@@ -67,6 +68,20 @@ def _scored(
         fields.append(pa.field(prefix + name, column.type))
         columns.append(column)
     return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields, schema.metadata))
+
+
+def _copied(
+    name: str, batch: Batch, predictions: Predictions, arguments: Arguments, as_text: bool
+) -> pa.Array:
+    """A column as it came. Only the probabilities and labels of a CSV file are known as numbers."""
+    if batch.part.separator is None or name not in arguments.parsed:
+        return batch.rows[name]
+    numbers, text = arguments.parsed[name]
+    if as_text:
+        return text
+    if name == predictions.label:
+        return pc.if_else(pc.is_nan(numbers), None, numbers).cast(predictions.class_type)
+    return numbers
 
 
 def _added_columns(

@@ -2,15 +2,16 @@
 
 import os
 import secrets
-import shutil
 import signal
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ordmap_fast.cli.errors import Failure, blaming
 
+OPEN_FILES = "/proc/self/fd"
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -25,20 +26,37 @@ def refuse_to_clobber(output: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Write to a hidden file beside `path`, which takes its place only if the block ends well."""
+    """Write to a new file beside `path`, which takes its place only if the block ends well."""
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise Failure(f"{path} is not a regular file")
     partial = target.with_name(f".ordmap-{secrets.token_hex(6)}.partial")
     with blaming(path), _exiting_on_signals():
         try:
-            with partial.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
+            with _new_file(partial) as file:
+                if target.exists() and hasattr(os, "fchmod"):
+                    os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
                 yield file
+                file.flush()
+                if target.exists():  # Else a power cut could lose both the old file and the new.
+                    os.fsync(file.fileno())
             os.replace(partial, target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[BinaryIO]:
+    """Where Linux allows, the file gets its name last, so that not even SIGKILL leaves one."""
+    nameless = None
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(OPEN_FILES):
+        with suppress(OSError):
+            nameless = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    with open(path if nameless is None else nameless, "xb") as file:
+        yield file
+        if nameless is not None:
+            # The path is absolute. A descriptor only makes Python call linkat, which follows links.
+            os.link(f"{OPEN_FILES}/{nameless}", path, src_dir_fd=nameless)
 
 
 @contextmanager

@@ -14,12 +14,12 @@ from ordmap_fast.cli.formats.part import Part
 class Format(NamedTuple):
     open_part: Callable[[Path, delimited.TextOptions], Part]
     write: Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None]
-    is_text: bool = False
+    separator: str | None = None
 
 
 def _text(separator: str, compressed: bool) -> Format:
     write = partial(delimited.write, separator=separator, compressed=compressed)
-    return Format(delimited.open_part, write, is_text=True)
+    return Format(delimited.open_part, write, separator)
 
 
 _PARQUET = Format(lambda path, _: parquet.open_part(path), parquet.write)

@@ -1,5 +1,6 @@
 """CSV and TSV. Every column is read as text, so `007` and `None` stay as they were typed."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -7,7 +8,7 @@ import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -18,11 +19,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordmap_fast._extras import needs_extra
-from ordmap_fast.cli.formats.part import Batches, Part
+from ordmap_fast.cli.formats.part import LINES, Batches, Part, Request
 
 # Commas come last: they also split a file whose numbers have decimal commas into even rows.
 SEPARATORS = "\t;|,"
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 4 << 20
 FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
 
 
@@ -42,6 +43,13 @@ class Layout(NamedTuple):
     """How many lines come before the data."""
 
 
+class Progress(NamedTuple):
+    """How far the fast reader came."""
+
+    rows: int = 0
+    offset: int = 0
+
+
 def open_part(path: Path, options: TextOptions) -> Part:
     with pa.OSFile(str(path)) as source:
         text = io.TextIOWrapper(_decompressed(source, path), options.encoding)
@@ -51,7 +59,7 @@ def open_part(path: Path, options: TextOptions) -> Part:
     if names.count("") > 1:
         names = [name or f"column{i}" for i, name in enumerate(names, start=1)]
     schema = pa.schema([(name, pa.string()) for name in names])
-    return Part(path, schema, lambda _: _read(path, schema, layout, options), layout.separator)
+    return Part(path, schema, partial(_read, path, schema, layout, options), layout.separator)
 
 
 def _decompressed(source: pa.NativeFile, path: Path) -> pa.NativeFile:
@@ -95,7 +103,34 @@ def _layout(lines: list[str], separator: str, skip_lines: int | None) -> Layout 
     return None
 
 
-def _read(path: Path, schema: pa.Schema, layout: Layout, options: TextOptions) -> Batches:
+def _read(
+    path: Path, schema: pa.Schema, layout: Layout, options: TextOptions, request: Request
+) -> Batches:
+    done = Progress()
+    is_utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
+    # A small file is read before Polars is imported. With semicolons, 1.234 may be a thousand.
+    if is_utf8 and layout.separator != ";" and request.numbers and _is_large(path):
+        from ordmap_fast.cli.formats import plain_lines
+
+        with pa.OSFile(str(path)) as source:
+            size, file = source.size(), io.BufferedReader(_decompressed(source, path))
+            for batch, offset in plain_lines.read(
+                file, schema.names, layout.separator, layout.header_end, BLOCK_BYTES, request
+            ):
+                if not len(batch):
+                    return
+                done = Progress(done.rows + len(batch), offset)
+                yield batch, source.tell() / size
+    yield from _read_any(path, schema, layout, options, done)
+
+
+def _is_large(path: Path) -> bool:
+    return path.stat().st_size > 4 * BLOCK_BYTES
+
+
+def _read_any(
+    path: Path, schema: pa.Schema, layout: Layout, options: TextOptions, done: Progress
+) -> Batches:
     uneven: list[pa.csv.InvalidRow] = []
 
     def skip_if_blank(row: pa.csv.InvalidRow) -> str:
@@ -104,17 +139,19 @@ def _read(path: Path, schema: pa.Schema, layout: Layout, options: TextOptions) -
         uneven.append(row)
         return "error"
 
-    last_cell = None
+    last_cell, skip = None, 0 if done.rows else layout.header_end
     with pa.OSFile(str(path)) as source:
-        size = source.size()
+        size, stream = source.size(), _decompressed(source, path)
+        for start in range(0, done.offset, BLOCK_BYTES):  # A gzip stream cannot seek.
+            stream.read_buffer(min(BLOCK_BYTES, done.offset - start))
         try:
             for batch in pa.csv.open_csv(
-                _decompressed(source, path),
+                stream,
                 # Only the serial reader knows the number of a row.
                 pa.csv.ReadOptions(
                     use_threads=False,
                     block_size=BLOCK_BYTES,
-                    skip_rows=layout.header_end,
+                    skip_rows=skip,
                     column_names=schema.names,
                     encoding=options.encoding,
                 ),
@@ -135,7 +172,7 @@ def _read(path: Path, schema: pa.Schema, layout: Layout, options: TextOptions) -
                 raise
             row = uneven[0]
             raise ValueError(
-                f"row {row.number - layout.header_end} has {row.actual_columns} fields and the"
+                f"row {done.rows + row.number - skip} has {row.actual_columns} fields and the"
                 f" header has {row.expected_columns}: {row.text[:200]!r}"
             ) from error
     # The reader lets a quote that is never closed take the rest of the file as one cell.
@@ -171,8 +208,32 @@ def write(
             )
     with ExitStack() as stack:
         sink = stack.enter_context(gzip.GzipFile("", "wb", 4, file, 0)) if compressed else file
-        header = io.StringIO()
-        csv.writer(header, delimiter=separator, lineterminator="\n").writerow(schema.names)
-        sink.write(header.getvalue().encode())
+        sink.write(f"{_line(schema.names, separator)}\n".encode())
         for batch in batches:
-            pl.DataFrame(batch).write_csv(sink, include_header=False, separator=separator)  # type: ignore[call-overload]
+            in_lines = LINES in batch.schema.names
+            try:
+                pl.DataFrame(_quoted(batch, separator) if in_lines else batch).write_csv(
+                    sink,  # type: ignore[call-overload]
+                    include_header=False,
+                    separator=separator,
+                    quote_style="never" if in_lines else "necessary",
+                )
+            except pl.exceptions.PolarsError as error:
+                raise ValueError(str(error)) from error
+
+
+def _line(cells: list[str], separator: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _quoted(batch: pa.RecordBatch, separator: str) -> pa.RecordBatch:
+    """Whole lines are written without quotes, so the labels beside them must bring their own."""
+    for i, column in enumerate(batch.columns):
+        if pa.types.is_dictionary(column.type):
+            labels = pa.array(
+                [_line([label], separator) for label in column.dictionary.to_pylist()]
+            )
+            batch = batch.set_column(i, batch.schema.names[i], labels.take(column.indices))
+    return batch

@@ -1,5 +1,6 @@
 """Arrow IPC, as a file (Feather 2) or as a stream."""
 
+import mmap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -7,16 +8,24 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.part import Batches, Part, rows_per_batch
+from ordmap_fast.cli.formats.part import Batches, Part, Request, rows_per_batch, without_views
 
 
 def open_part(path: Path) -> Part:
-    def read(names: list[str]) -> Batches:
-        with pa.OSFile(str(path)) as source:
-            for stored, share in _open(source)[1]:
-                rows = rows_per_batch(len(stored), stored.nbytes)
-                for start in range(0, len(stored), rows):
-                    yield stored.slice(start, rows), share
+    def read(request: Request) -> Batches:
+        # One stored batch may be the whole file, so it is mapped, and its pages are given back.
+        with path.open("rb") as file:
+            pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        before = 0.0
+        for stored, after in _open(pa.BufferReader(pages))[1]:
+            stored.validate()
+            rows = rows_per_batch(len(stored), stored.nbytes)
+            for start in range(0, len(stored), rows):
+                share = before + (after - before) * min(1, (start + rows) / len(stored))
+                yield stored.slice(start, rows), share
+                if hasattr(pages, "madvise"):
+                    pages.madvise(mmap.MADV_DONTNEED)
+            before = after
 
     with pa.OSFile(str(path)) as source:
         return Part(path, _open(source)[0], read)
@@ -58,7 +67,8 @@ def _with_growing_dictionaries(batches: Iterable[pa.RecordBatch]) -> Iterator[pa
             values = column.dictionary
             if not seen.setdefault(i, values).equals(values):
                 seen[i] = pa.concat_arrays([seen[i], values]).unique()
-                indices = pc.index_in(values, seen[i]).take(column.indices)
+                plain = without_views(values.type)
+                indices = pc.index_in(values.cast(plain), seen[i].cast(plain)).take(column.indices)
                 columns[i] = pa.DictionaryArray.from_arrays(
                     indices.cast(column.type.index_type), seen[i], ordered=column.type.ordered
                 )

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.part import Batches, Part, rows_per_batch
+from ordmap_fast.cli.formats.part import Batches, Part, Request, rows_per_batch
 
 
 def open_part(path: Path) -> Part:
@@ -19,11 +19,11 @@ def open_part(path: Path) -> Part:
         )
     count, rows = len(array), rows_per_batch(len(array), array.nbytes)
 
-    def read(names: list[str]) -> Batches:
+    def read(request: Request) -> Batches:
         for start in range(0, count, rows):
             yield _as_batch(read_rows(path, start, rows)), min(1, (start + rows) / count)
 
-    return Part(path, _as_batch(read_rows(path, 0, 1)).schema, read)
+    return Part(path, _as_batch(read_rows(path, 0, 1)).schema, read, named=bool(array.dtype.names))
 
 
 def read_rows(path: Path, start: int, count: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What a reader of any format gives."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,16 +12,47 @@ Batches = Iterator[tuple[pa.RecordBatch, float]]
 """Batches in file order, each with the share of the file that has been read."""
 
 
+LINES = "\0lines"
+"""The name of a column that holds whole lines of a CSV file."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is wanted of a part. A reader passes over names that its file does not have."""
+
+    names: list[str]
+    """The columns whose values are needed."""
+    numbers: frozenset[str] = frozenset()
+    """Those of them that may come as float64, although the file has them as text."""
+    copied: list[str] = field(default_factory=list)
+    """The columns that go to the output."""
+    separator: str | None = None
+    """That of the output, if it is text. The column LINES may then stand for `copied`."""
+
+    @property
+    def all(self) -> list[str]:
+        return list(dict.fromkeys(self.copied + self.names))
+
+
 @dataclass(frozen=True)
 class Part:
     """One input file. It is open only while `read` runs, so a folder may hold any number."""
 
     path: Path
     schema: pa.Schema
-    read: Callable[[list[str]], Batches]
-    """Gives at least the named columns."""
+    read: Callable[[Request], Batches]
+    """Gives at least the columns requested."""
     separator: str | None = None
     """Set for delimited text, whose columns are all read as they were typed."""
+    named: bool = True
+    """False where the names of the columns are made up, and so say nothing about their classes."""
+
+
+def without_views(dtype: pa.DataType) -> pa.DataType:
+    """Polars stores text as views, which PyArrow cannot take rows of, nor write as categories."""
+    if pa.types.is_dictionary(dtype):
+        return pa.dictionary(dtype.index_type, without_views(dtype.value_type), dtype.ordered)
+    return pa.string() if dtype == pa.string_view() else dtype
 
 
 def rows_per_batch(rows: int, size: int) -> int:

@@ -1,0 +1,81 @@
+"""The fast way through a CSV file: as far as it has no quotes, no gaps and no odd numbers.
+
+A line is then a row, so blocks need no scan for quotes, numbers are parsed as they are split, and
+a row can be copied as one piece. Nothing is ever refused here: the reader stops at the first block
+that it has doubts about, and the general reader goes on from that line.
+"""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from ordmap_fast._extras import needs_extra
+from ordmap_fast.cli.formats.part import LINES, Request
+
+with needs_extra("cli"):
+    import polars as pl
+
+
+def read(
+    file: BinaryIO, names: list[str], separator: str, skip: int, size: int, request: Request
+) -> Iterator[tuple[pa.RecordBatch, int]]:
+    """A batch for about every `size` bytes after `skip` lines, with the offset of its end.
+
+    An empty batch comes last if the whole file was read.
+    """
+    offset = 0
+    for _ in range(skip):
+        line = file.readline(size)
+        if not line.endswith(b"\n") or b"\r" in line[:-2]:
+            return
+        offset += len(line)
+    whole_lines = request.separator == separator and request.copied == names
+    as_typed = [] if whole_lines or request.separator is None else request.copied
+    numbers = request.numbers.difference(as_typed)
+    schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
+    wanted = [name for name in names if name in (request.names if whole_lines else request.all)]
+
+    while block := file.read(size):
+        rest = file.readline(size)
+        block += rest
+        cells = _cells(block, separator, schema) if len(rest) < size else None
+        if cells is None:
+            return
+        columns = {name: _as_arrow(cells[name]) for name in wanted}
+        if whole_lines:
+            lines = _parse(block, '"', {"line": pl.String}).to_series()  # No quote splits them.
+            columns[LINES] = lines.to_arrow(compat_level=pl.CompatLevel.newest())
+        offset += len(block)
+        yield pa.record_batch(columns), offset
+    yield pa.record_batch({}), offset
+
+
+def _cells(block: bytes, separator: str, schema: dict) -> pl.DataFrame | None:
+    """The block's table, if it is sure that the general reader would find the same one."""
+    if b'"' in block:
+        return None
+    text = np.frombuffer(block, np.uint8)
+    if b"\r" in block and ((text[:-1] == ord("\r")) & (text[1:] != ord("\n"))).any():
+        return None
+    try:
+        cells = _parse(block, separator, schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    lines = 1 + np.count_nonzero(text[:-1] == ord("\n"))
+    # Polars refuses a row that is too long, so with this total none is too short either.
+    separators = np.count_nonzero(text == ord(separator))
+    if len(cells) != lines or separators != lines * (len(schema) - 1):
+        return None
+    may_have_empty_row = all(column.has_nulls() for column in cells)
+    return None if may_have_empty_row else cells
+
+
+def _parse(block: bytes, separator: str, schema: dict) -> pl.DataFrame:
+    return pl.read_csv(block, has_header=False, schema=schema, separator=separator, quote_char=None)
+
+
+def _as_arrow(column: pl.Series) -> pa.Array:
+    array = column.to_arrow()
+    return array.cast(pa.string()) if column.dtype == pl.String else array

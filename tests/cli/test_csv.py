@@ -1,0 +1,169 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ordmap_fast.cli.formats import delimited, plain_lines
+
+CLEAN = """\
+id,name,grade,p_None,p_Mild,p_Severe
+007,Zoë,None,0.5,0.25,0.25
+010,NA,Severe,0.125,0.125,0.75
+1e3,,Mild,0.25,0.5,0.25
+"""
+SCORED = """\
+id,name,grade,p_None,p_Mild,p_Severe,ord_map,unimodality_deviation,crps
+007,Zoë,None,0.5,0.25,0.25,None,0.0,0.3125
+010,NA,Severe,0.125,0.125,0.75,Severe,0.0,0.078125
+1e3,,Mild,0.25,0.5,0.25,Mild,0.0,0.125
+"""
+FLAGS = "--label grade --classes None,Mild,Severe"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": EUROPEAN,
+    "quoted decimal commas": re.sub(r"0\.(\d+)", r'"0,\1"', CLEAN),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "title": "Predictions, March\n\n" + CLEAN,
+    "padded title": "Predictions,,,,,\n,,,,,\n" + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "empty rows": CLEAN.replace("\n0", "\n\n,,,,,\n  \n0") + "\n\n",
+    "all at once": "\ufeffBericht;;;;;\r\n\r\n" + EUROPEAN.replace("\n", "\r\n;;;;;\r\n"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_csv_as_people_save_it_gives_the_clean_result(run, form):
+    Path("in.csv").write_bytes(SAVED[form].encode())
+    run(f"score in.csv -o out.csv {FLAGS}")
+    assert Path("out.csv").read_bytes().decode() == SCORED
+
+
+def test_none_and_007_stay_as_typed_in_parquet(run, load):
+    Path("in.csv").write_bytes(EUROPEAN.encode())
+    run(f"score in.csv -o out.parquet {FLAGS}")
+    first = load("out.parquet").to_pylist()[0]
+    assert [first[n] for n in ("id", "grade", "ord_map", "p_None")] == ["007", "None", "None", 0.5]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_asked_for_and_then_read(run, encoding):
+    Path("in.csv").write_bytes(CLEAN.encode(encoding))
+    assert "pass --encoding" in run.fails(f"score in.csv -o out.csv {FLAGS}")
+    run(f"score in.csv -o out.csv {FLAGS} --encoding {encoding}")
+    assert Path("out.csv").read_bytes().decode() == SCORED
+
+
+def test_na_is_a_missing_label_unless_it_is_a_class(run):
+    Path("in.csv").write_text("y,p0,p1\nNA,0,1\n EU ,0,1\n")
+    line = "in.csv --label y --nan-policy propagate --classes"
+    assert run.report(f"{line} NA,EU")["dropped"] == 0
+    assert run.report(f"{line} US,EU")["dropped"] == 1
+
+
+def test_a_count_with_two_readings_needs_the_decimal_mark(run):
+    Path("in.csv").write_text("n0;n1\n1.200;300\n")
+    assert "may have a thousands separator" in run.fails("evaluate in.csv --kind weights")
+    assert run.report("in.csv --kind weights --decimal .")["n"] == 1
+
+
+def test_the_layout_can_be_given(run):
+    Path("in.csv").write_text("a b\nc d\np0 p1\n0.5 0.5\n")
+    assert run.report("in.csv --separator ' ' --skip-lines 2")["n"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("p0,p1,x\n1,0,a\n1,0\n1,0,c\n", "row 2 has 2 fields and the header has 3"),
+        ("p0,p1,x\n1,0,a\n1,0,b,c\n1,0,c\n", "row 2 has 4 fields and the header has 3"),
+        ('p0,p1,x\n1,0,"a\n1,0,b\n', "the quote before 'a' is never closed"),
+        ("p0,p1\n1,0\n#DIV/0!,0\n", "row 2, column 'p0': '#DIV/0!' is not a number"),
+        ("0.5,0.5\n0.2,0.8\n", "line 1 holds numbers"),
+    ],
+)
+def test_a_broken_table_is_refused(run, text, message):
+    Path("in.csv").write_text(text)
+    assert message in run.fails("evaluate in.csv")
+
+
+@given(st.lists(st.text('ab ,;"\n\té=#0'), min_size=1, max_size=5))
+def test_any_text_passes_through(run, notes):
+    rows = [["note", "p0", "p1"], *([note, "0.25", "0.75"] for note in notes)]
+    with open("in.csv", "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    run("score in.csv -o out.csv")
+    with open("out.csv", newline="", encoding="utf-8") as file:
+        assert [row[:3] for row in csv.reader(file)] == rows
+
+
+ODD_LINES = [
+    b"",
+    b"  ",
+    b",,,,",
+    b"007,1,0.50,5e-1,",
+    b"1,1.0,.5,+.5,x",
+    b'1,1,0.5,0.5,"a,\nb"',
+    b'1,1,0.5,0.5,5" disk',
+    b"1,1,0.5,0.5,x\r",
+    b"1,1,0.5,0.5,x\r1,1,0.5,0.5,x",
+    b"1,1,0.5,0.5,x\ry",
+    b"1,1,0.5,0.5",
+    b"1,1,0.5,0.5,x,\n1,1,0.5,0.5",
+    b"1,,0.5,0.5,x",
+    b"1,1,NA,0.5,x",
+    b"1,1,nan,0.5,x",
+    b"1,1,0.5x,0.5,x",
+    b"1,1,0.5,0.9,x",
+    b"1,9,0.5,0.5,x",
+    b"#1,1,0.5,0.5, x\x00 ",
+    b"1,1,0.5,0.5,\xc3\xa9",
+]
+
+
+@pytest.mark.parametrize("odd", ODD_LINES)
+def test_the_fast_reader_agrees_with_the_general_one(run, small_batches, monkeypatch, odd):
+    def outcomes():
+        for output in ("out.csv", "out.tsv", "out.csv --keep p1,note"):
+            result = run.attempt(f"score in.csv --label y --nan-policy propagate -o {output}")
+            yield result.output, result.exit_code or Path(output[:7]).read_bytes()
+
+    plain = b"".join(b"%d,0,0.25,0.75,n\n" % row for row in range(150))
+    Path("in.csv").write_bytes(b"Title\nid,y,p0,p1,note\n" + plain + odd + b"\n" + plain)
+    blocks, cells = [], plain_lines._cells
+    monkeypatch.setattr(plain_lines, "_cells", lambda *a: blocks.append(a) or cells(*a))
+    fast = list(outcomes())
+    assert len(blocks) >= 9
+    monkeypatch.setattr(delimited, "_is_large", lambda path: False)
+    assert fast == list(outcomes())
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
+def test_an_empty_last_line_may_begin_a_block(run, small_batches, monkeypatch, name):
+    monkeypatch.setattr(delimited, "_is_large", lambda path: True)
+    for rows in range(98, 104):
+        with pa.output_stream(name) as file:
+            file.write(b"p0,p1\n" + b"0.25,0.75\n" * rows + b"\n")
+        assert run.report(name)["n"] == rows
+
+
+def test_another_encoding_is_noticed_late_in_a_file(run, small_batches):
+    Path("in.csv").write_bytes(b"p0,p1,x\n" + b"0.25,0.75,a\n" * 3000 + b"0,1,\xe9\n")
+    assert "pass --encoding" in run.fails("score in.csv -o out.csv")
+
+
+def test_a_class_with_a_comma_is_quoted_beside_whole_lines(run, small_batches):
+    Path("in.csv").write_text("p0,p1\n" + "0.25,0.75\n" * 600)
+    run("""score in.csv -o out.csv --classes 'no,"yes, ""sure""\"'""")
+    rows = list(csv.DictReader(io.StringIO(Path("out.csv").read_text())))
+    assert [row["ord_map"] for row in rows] == ['yes, "sure"'] * 600
