@@ -19,6 +19,7 @@ MOST_TICKS = 12
 MOST_CELLS = 256
 MOST_BARS = 60
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 
 
 def confusion_matrix(
@@ -44,8 +45,8 @@ def confusion_matrix(
     if k <= MOST_TICKS:
         for (true, decided), count in np.ndenumerate(table):
             colour = "white" if count > 0.6 * darkest else "black"
-            style = {"ha": "center", "va": "center", "color": colour, "size": min(10, 60 / k)}
-            ax.text(decided, true, _short(count) if count else "", **style)
+            text, size = _short(count) if count else "", min(10, 60 / k)
+            ax.text(decided, true, text, ha="center", va="center", color=colour, size=size)
     _mark_classes(ax.xaxis, report.classes)
     _mark_classes(ax.yaxis, report.classes)
     title = f"{RULES[rule]}: MAE {getattr(report, rule).mae:.3f}"
@@ -134,6 +135,8 @@ def gain_against_entropy(
     """
     profile = y_true
     if not isinstance(profile, Profile):
+        if proba is None:
+            raise TypeError("pass y_true and proba, or a Profile; y_true may be None")
         profile = Profile.of(y_true, proba, sample_weight, **keywords)
     gains = profile.gains(groups)
     ax = ax or _new_axes(1)[0]
@@ -169,8 +172,7 @@ def _mark_classes(axis: Axis, classes: Sequence[Any]) -> None:
     ticks = [int(place) for place in places if 0 <= place < k]
     labels = [textwrap.fill(str(classes[tick]), 18, max_lines=2, placeholder="…") for tick in ticks]
     crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 32
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(ticks, labels, **LITERAL, **slant)
+    axis.set_ticks(ticks, labels, **LITERAL, **(SLANTED if crowded else {}))
 
 
 def _short(count: float) -> str:

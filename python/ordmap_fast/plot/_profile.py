@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,6 +113,7 @@ class Profile:
 
     def histogram(self, bars: int) -> tuple[np.ndarray, np.ndarray]:
         """The share of all rows in up to `bars` ranges of deviation above 0, and their edges."""
+        _require_count(bars, "bars")
         shares = self._deviation_shares()[1:]
         used = max(1, len(np.trim_zeros(shares, "b")))
         width = -(-used // bars)
@@ -120,6 +122,7 @@ class Profile:
 
     def gains(self, groups: int) -> Gains:
         """The gain in each of at most `groups` ranges of entropy, which hold about equal weight."""
+        _require_count(groups, "groups")
         self._require_rows()
         sums = self.entropy_sums[:, self.entropy_sums[0] > 0]
         middle = (np.cumsum(sums[0]) - sums[0] / 2) / sums[0].sum()
@@ -136,6 +139,11 @@ class Profile:
     def _require_rows(self) -> None:
         if not self.deviation_weights.any():
             raise ValueError("there are no rows to draw")
+
+
+def _require_count(value: Any, name: str) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}")
 
 
 def _as_matrix(proba: Any, k: int) -> np.ndarray:

@@ -19,7 +19,8 @@ def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
     figure = Figure(figsize=(13, 0.4 + 4 * len(mosaic)), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
     axes = figure.subplot_mosaic(mosaic)  # type: ignore[arg-type]
-    figure.suptitle(f"{title}{': ' if title else ''}{report.n:,} rows", **_panels.LITERAL)
+    dropped = f", {report.dropped:,} left out" if report.dropped else ""
+    figure.suptitle(f"{title}{': ' if title else ''}{report.n:,} rows{dropped}", **_panels.LITERAL)
 
     _panels.deviations(profile, ax=axes["deviations"])
     _panels.gain_against_entropy(profile, ax=axes["gain"])
@@ -28,6 +29,14 @@ def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
     if labelled:
         _panels.confusion_matrices(report, axes=(axes["mode"], axes["median"]))
         axes["figures"].axis("off")
-        _, table = str(report).split("\nn ", 1)  # The first line lists the classes: it can be long.
-        axes["figures"].text(-0.15, 0.5, f"n {table}", family="monospace", size=9, va="center")
+        axes["figures"].text(-0.1, 0.5, _figures(report), family="monospace", size=9, va="center")
     return figure
+
+
+def _figures(report: om.Report) -> str:
+    fields = report.to_dict()
+    median, mode = fields["ord_map"], fields["mode"]
+    lines = [f"{'ord_map':>35}{'mode':>9}"]
+    lines += [f"{n:<26}{x:>9.4f}{mode[n]:>9.4f}" for n, x in median.items() if n != "confusion"]
+    lines += ["", *(f"{n:<26}{x:>9.4f}" for n, x in fields.items() if isinstance(x, float))]
+    return "\n".join(lines)

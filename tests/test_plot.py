@@ -1,0 +1,169 @@
+import io
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+
+import ordmap_fast as om
+from ordmap_fast import plot
+
+P = np.array(
+    [[0.125, 0.25, 0.5, 0.125], [0.375, 0.125, 0.0625, 0.4375], [0.0625, 0.3125, 0.25, 0.375]]
+)
+Y = np.array([2, 0, 3])
+SCALE = ["d", "c", "b", "a"]
+LABELS = ["b", "d", "a"]
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def sample(rows, classes, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.integers(classes, size=rows), rng.dirichlet(np.ones(classes), rows)
+
+
+def lines(ax):
+    return {line.get_label(): line for line in ax.lines}
+
+
+def test_the_confusion_matrices_show_each_rule_on_one_colour_scale():
+    axes = Figure().subplots(1, 2)
+    left, right = plot.confusion_matrices(om.evaluate(LABELS, P, classes=SCALE), axes=axes)
+    assert [left, right] == list(axes)
+    assert np.argwhere(left.images[0].get_array()).tolist() == [[0, 3], [2, 2], [3, 3]]
+    assert np.argwhere(right.images[0].get_array()).tolist() == [[0, 1], [2, 2], [3, 2]]
+    assert left.images[0].get_clim() == right.images[0].get_clim()
+    assert [label.get_text() for label in left.get_yticklabels()] == SCALE
+    assert right.get_title() == "Median (Ord-MAP): MAE 0.667"
+
+
+def test_a_long_scale_loses_no_row(ax):
+    plot.confusion_matrix(om.evaluate(*sample(50, 301)), ax=ax)
+    assert ax.images[0].get_array().sum() == 50
+
+
+@pytest.mark.parametrize(("row", "kind"), [(P[1], "proba"), (np.log(P[1]), "logits")])
+def test_a_row_stands_beside_its_projection(ax, row, kind):
+    assert plot.projection(row, kind=kind, classes=SCALE, ax=ax) is ax
+    given, nearest = ([bar.get_height() for bar in bars] for bars in ax.containers)
+    assert given == pytest.approx(P[1])
+    assert nearest == pytest.approx([0.1875, 0.1875, 0.1875, 0.4375])
+    assert [lines(ax)[name].get_xdata()[0] for name in ("Mode", "Median")] == [3, 1]
+
+
+def test_the_bars_hold_the_rows_that_are_not_unimodal(ax):
+    plot.deviations(P, [1, 2, 5], ax=ax)
+    heights, edges, _ = ax.patches[0].get_data()
+    bars = np.searchsorted(edges, [0.044194, 0.233853]) - 1
+    assert heights[bars] == pytest.approx([5 / 8, 2 / 8])
+    assert heights.sum() == pytest.approx(7 / 8)
+    assert ax.get_title() == "12.5% of rows are unimodal"
+
+
+def test_the_gain_is_the_mode_s_error_less_the_median_s(ax):
+    plot.gain_against_entropy(Y, P, ax=ax)
+    entropy, observed = ax.containers[0].lines[0].get_data()
+    assert list(entropy) == pytest.approx([1.677421, 1.75, 1.805037])
+    assert list(observed) == [2, 0, -1]
+    assert lines(ax)["Expected by the model"].get_ydata() == pytest.approx([0.125, 0, 0.25])
+
+
+def test_the_error_bar_is_the_standard_error_of_the_mean():
+    y, proba = sample(400, 5)
+    gain = abs(proba.argmax(axis=1) - y) - abs((proba.cumsum(axis=1) >= 0.5).argmax(axis=1) - y)
+    gains = plot.Profile.of(y, proba).gains(1)
+    assert gains.observed == pytest.approx([gain.mean()])
+    assert gains.standard_error == pytest.approx([gain.std() / 20])
+
+
+@given(st.integers(0, 30), st.integers(2, 9), st.integers(0, 99))
+def test_profiles_of_parts_add_up_to_that_of_the_whole(cut, classes, seed):
+    y, proba = sample(30, classes, seed)
+    whole = plot.Profile.of(y, proba)
+    parts = plot.Profile.of(y[:cut], proba[:cut]) + plot.Profile.of(y[cut:], proba[cut:])
+    np.testing.assert_array_equal(parts.deviation_weights, whole.deviation_weights)
+    np.testing.assert_allclose(parts.gains(4), whole.gains(4), atol=1e-7)
+    assert parts.largest_deviation == whole.largest_deviation
+
+
+@pytest.mark.parametrize(
+    ("y", "proba", "keywords"),
+    [
+        (pd.Series(pd.Categorical(LABELS, SCALE, ordered=True)), pd.DataFrame(P), {}),
+        (pd.Series(LABELS), pd.DataFrame(P, columns=SCALE)[sorted(SCALE)], {"classes": SCALE}),
+        (pl.Series(Y), pl.DataFrame(P), {}),
+        (pl.Series(Y), pl.Series(P.tolist()), {}),
+        (pa.chunked_array([Y[:1], Y[1:]]), pa.chunked_array([P[:2].tolist(), P[2:].tolist()]), {}),
+        (Y[None], P.T[None], {"axis": 1}),
+        (Y, P.cumsum(axis=1)[:, :-1], {"kind": "cdf"}),
+        ([*Y, np.nan, 1], [*P, P[0], [np.nan] * 4], {"nan_policy": "propagate"}),
+    ],
+)
+def test_any_input_gives_the_same_profile(y, proba, keywords):
+    np.testing.assert_allclose(
+        plot.Profile.of(y, proba, **keywords).gains(3), plot.Profile.of(Y, P).gains(3), atol=1e-7
+    )
+
+
+@pytest.mark.parametrize(
+    ("y", "proba", "panels"), [(*sample(20, 2), 6), (None, P, 3), (*sample(20, 70), 6)]
+)
+def test_the_summary_is_drawn_without_a_warning(recwarn, y, proba, panels):
+    page = plot.summary(om.evaluate(y, proba), plot.Profile.of(y, proba))
+    page.savefig(io.BytesIO(), dpi=30)
+    assert len(page.axes) == panels
+    assert [str(w.message) for w in recwarn if w.category is UserWarning] == []
+
+
+def test_names_with_dollar_signs_stay_text():
+    classes = ["$0-$9", r"$\oops$", "<b>", "_x"]
+    data = ([classes[y] for y in Y], P)
+    report, profile = om.evaluate(*data, classes=classes), plot.Profile.of(*data, classes=classes)
+    picture = io.StringIO()
+    with plt.rc_context({"svg.fonttype": "none"}):
+        plot.summary(report, profile, title=r"$\a$.csv").savefig(picture, format="svg")
+    for text in (">$0-$9<", r">$\oops$<", ">&lt;b&gt;<", r">$\a$.csv: 3 rows<"):
+        assert text in picture.getvalue()
+
+
+def test_without_an_axes_pyplot_makes_one():
+    plt.switch_backend("agg")
+    ax = plot.deviations(P)
+    assert ax.figure is plt.gcf()
+    plt.close()
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda ax: plot.confusion_matrix(om.evaluate(None, P), ax=ax), "needs labels"),
+        (lambda ax: plot.confusion_matrix(om.evaluate(Y, P), "mean", ax=ax), "rule must be"),
+        (lambda ax: plot.projection(P, ax=ax), "one row is needed"),
+        (lambda ax: plot.projection([0.5, 0.9], ax=ax), "sums to"),
+        (lambda ax: plot.deviations(P[:0], ax=ax), "no rows"),
+        (lambda ax: plot.deviations(P, bars=0, ax=ax), "bars must be"),
+        (lambda ax: plot.gain_against_entropy(Y, P, groups=0, ax=ax), "groups must be"),
+        (lambda ax: plot.gain_against_entropy(P, ax=ax), "y_true and proba"),
+        (lambda ax: plot.Profile.of(Y, P) + plot.Profile.of(None, P), "both or neither"),
+    ],
+)
+def test_what_cannot_be_drawn_is_explained(ax, draw, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        draw(ax)
+
+
+def test_a_missing_matplotlib_names_the_extra():
+    code = "import sys; sys.modules['matplotlib'] = None; import ordmap_fast.plot"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "'plot' extra" in result.stderr
