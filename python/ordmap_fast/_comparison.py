@@ -11,6 +11,7 @@ from ._engine.options import Keywords
 from ._engine.summary import Summary, summary_sweep
 from ._errors import RowError
 from ._extras import needs_extra
+from ._intake import is_lazy
 from ._intake.column import factorize, is_missing
 from ._report import Report
 
@@ -34,7 +35,7 @@ class RuleComparison:
     @classmethod
     def from_reports(cls, reports: Mapping[Any, Report]) -> "RuleComparison":
         """Run the test on one labelled `Report` for each group."""
-        errors = {}
+        errors = _Errors()
         for group, report in reports.items():
             if report.mode is None or report.ord_map is None:
                 raise ValueError(f"the report of group {group!r} has no labels to compare with")
@@ -50,13 +51,35 @@ def compare_rules(
 
     This is the test of Delgado (2025, section 5.3). As in R, it is exact for fewer than 50
     groups without zero or tied differences, and else the corrected normal approximation.
-    It needs SciPy. See `Keywords`.
+    It needs SciPy. Dask input gives a delayed result. See `Keywords`.
 
     >>> compare_rules([1, 1, 0], [[0.4, 0.3, 0.3]] * 3, groups=["a", "b", "b"]).mae_mode
     array([1. , 0.5])
     """
     if y_true is None:
         raise TypeError("y_true is None, but comparing the rules needs labels")
+    if groups is None:
+        raise TypeError("groups is None, but the test needs each row's group, such as its fold")
+    if is_lazy(proba):
+        from ._dask import reduce_blocks
+
+        return reduce_blocks(_group_errors, y_true, proba, groups, keywords, "groups", _compare)
+    return _compare(_group_errors(y_true, proba, groups, **keywords))
+
+
+class _Errors(dict[Any, Any]):
+    """Each group's (size, error sum of the mode, error sum of the median)."""
+
+    def absorb(self, other: Mapping[Any, Any]) -> "_Errors":
+        for group, sums in other.items():
+            self[group] = self.get(group, 0) + sums
+        return self
+
+    def __add__(self, other: "_Errors") -> "_Errors":
+        return _Errors(self).absorb(other)
+
+
+def _group_errors(y_true: Any, proba: Any, groups: Any, **keywords: Unpack[Keywords]) -> _Errors:
     sweep = summary_sweep(y_true, proba, keywords)
     column = sweep.column(groups, "groups")
 
@@ -70,15 +93,13 @@ def compare_rules(
         sums = [np.bincount(codes[kept], term, len(names)) for term in terms]
         return dict(zip(names, np.transpose(sums), strict=True))
 
-    errors: dict[Any, Any] = {}
+    errors = _Errors()
     for piece in sweep.map(reduce):
-        for group, sums in piece.items():
-            errors[group] = errors.get(group, 0) + sums
-    return _compare(errors)
+        errors.absorb(piece)
+    return errors
 
 
-def _compare(errors: Mapping[Any, Any]) -> RuleComparison:
-    """Test each group's (size, error sum of the mode, error sum of the median)."""
+def _compare(errors: _Errors) -> RuleComparison:
     with needs_extra("stats"):
         from scipy.stats import wilcoxon
 

@@ -25,8 +25,8 @@ class RuleReport:
     confusion: np.ndarray
 
     def __post_init__(self) -> None:
-        frozen = np.asarray(self.confusion).view()
-        frozen.flags.writeable = False
+        given = np.asarray(self.confusion)
+        frozen = np.frombuffer(given.tobytes(), given.dtype).reshape(given.shape)
         object.__setattr__(self, "confusion", frozen)
 
     @property

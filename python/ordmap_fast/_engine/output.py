@@ -45,7 +45,7 @@ def _check_type(sweep: Sweep, dtype: np.dtype, labels: np.ndarray | None) -> Non
 
 def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
     try:
-        return np.shares_memory(a, b, max_work=100_000)
+        return np.shares_memory(a, b, max_work=100_000)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 

@@ -31,6 +31,8 @@ def _library(container: type) -> str | None:
             return package
         if package == "polars" and base.__name__ in ("DataFrame", "Series"):
             return package
+    if hasattr(container, "ndim"):  # An xarray speaks Arrow too, but as one flat column.
+        return None
     speaks_arrow = any(hasattr(container, f"__arrow_c_{form}__") for form in ("stream", "array"))
     return "arrow" if speaks_arrow else None
 

@@ -10,7 +10,7 @@ from .column import Column, Factor, factorize
 from .matrix import Matrix, is_bfloat16
 
 _HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary and for pinned host memory.
-_SHORTEST_RUN = 4096
+_SHORTEST_RUN = 1 << 15  # In entries. Copying a shorter run costs less than a call of its own.
 
 
 def as_array(values: Any, name: str) -> np.ndarray:
@@ -77,7 +77,7 @@ class ArrayMatrix(Matrix):
         self._array = array if array.ndim == 2 else _merge_row_axes(array)
         if self._array.ndim > 2:
             run = self._array.shape[-2]
-            if run >= _SHORTEST_RUN:
+            if run * self.width >= _SHORTEST_RUN:
                 self.cuts = range(run, math.prod(self.shape), run)
             else:
                 self.in_place = False
@@ -90,7 +90,9 @@ class ArrayMatrix(Matrix):
             *outer, first = np.unravel_index(start, array.shape[:-1])
             piece = array[tuple(outer)][first : first + stop - start]
         else:
-            piece = array[np.unravel_index(np.arange(start, stop), array.shape[:-1])]
+            *outer, run, width = array.shape
+            runs = array[np.unravel_index(np.arange(start // run, -(-stop // run)), outer)]
+            piece = runs.reshape(-1, width)[start % run :][: stop - start]
         return piece if self.in_place else as_floats(piece, self.dtype)
 
     def buffers(self) -> list[np.ndarray]:

@@ -11,6 +11,7 @@ from .arrays import as_floats
 from .column import Column, Factor
 from .matrix import Matrix, not_numbers, ragged
 from .objects import BlankMatrix, object_matrix
+from .scale import brief
 
 with needs_extra("arrow"):
     import pyarrow as pa
@@ -187,7 +188,7 @@ def _pack(
         if labels is None:
             return pa.array(column)
         codes = pa.array(column, mask=column < 0 if nullable else None)
-        categories = pa.array(labels.tolist())
+        categories = label_array(labels)
         if not pa.types.is_string(categories.type):
             return categories.take(codes)
         return pa.DictionaryArray.from_arrays(codes, categories, ordered=True, safe=False)
@@ -197,6 +198,16 @@ def _pack(
     if as_table:
         return pa.table(list(map(values, result.T)), list(map(str, names)))
     return pa.FixedSizeListArray.from_arrays(values(result.reshape(-1)), result.shape[1])
+
+
+def label_array(labels: np.ndarray) -> pa.Array:
+    """Return the classes as a column, which has one type."""
+    try:
+        return pa.array(labels.tolist())
+    except (pa.ArrowException, OverflowError) as error:
+        raise TypeError(
+            f"the classes {brief(labels.tolist())} do not fit one column type: give them as text"
+        ) from error
 
 
 @lru_cache

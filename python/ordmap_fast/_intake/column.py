@@ -65,7 +65,10 @@ def factorize(piece: np.ndarray | Factor) -> Factor:
         return piece
     if piece.dtype.kind in "OT":
         seen: defaultdict[Any, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(seen.__getitem__, piece.tolist()), np.intp, len(piece))
+        try:
+            codes = np.fromiter(map(seen.__getitem__, piece.tolist()), np.intp, len(piece))
+        except TypeError as error:
+            raise TypeError(f"labels must be single, hashable values: {error}") from None
         return Factor(codes, list(seen))
     values, codes = np.unique(piece, return_inverse=True)
     return Factor(codes, plain_list(values))

@@ -42,7 +42,7 @@ def pandas_matrix(proba: Any) -> Matrix:
 def _holds_rows(series: pd.Series) -> bool:
     if series.dtype.kind not in "OV":
         return False
-    first = next(filterfalse(is_absent, series), [])
+    first: Any = next(filterfalse(is_absent, series), [])
     return np.ndim(first) == 1 or (
         isinstance(first, dict) and isinstance(series.dtype, pd.ArrowDtype)
     )

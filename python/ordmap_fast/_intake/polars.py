@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .arrow import TableMatrix, arrow_column, arrow_matrix, chunked
+from .arrow import TableMatrix, arrow_column, arrow_matrix, chunked, label_array
 from .column import Column
 from .matrix import Matrix
 
@@ -30,11 +30,9 @@ def _pack(
         series = pl.Series(column)
         if labels is None:
             return series
-        scale = labels.tolist()
-        dtype = pl.Enum(scale) if all(isinstance(label, str) for label in scale) else None
-        return pl.Series(scale, dtype=dtype).gather(
-            series.replace(-1, None) if nullable else series
-        )
+        scale = pl.Series(label_array(labels))
+        scale = scale.cast(pl.Enum(scale)) if scale.dtype == pl.String else scale
+        return scale.gather(series.replace(-1, None) if nullable else series)
 
     if result.ndim == 1:
         return values(result)

@@ -168,12 +168,17 @@ def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
     # Names such as "p_high" or "High" are not classes, yet can show that order would be wrong.
     texts = [str(name).strip().casefold() for name in names]
     prefix, suffix = _shared_start(texts), _shared_start([text[::-1] for text in texts])
-    words = {label.casefold(): i for i, label in enumerate(labels) if isinstance(label, str)}
-    for position, text in enumerate(texts):
-        stems = [text[i : len(text) - j] for i in range(prefix + 1) for j in (0, suffix)]
-        meant = [words[stem] for stem in stems if stem in words and not stem.isdecimal()]
-        if found[position] is not None:
-            meant = [labels.index(found[position])]
+    words = {str(label).casefold(): index for index, label in enumerate(labels)}
+    stems = [
+        {text[i : len(text) - j] for i in range(prefix + 1) for j in (0, suffix)} & words.keys()
+        for text in texts
+    ]
+    complete = all(stems)
+    for position, (label, own) in enumerate(zip(found, stems, strict=True)):
+        # A number in a name, as in "p0", may just count the columns, unless every one is a class.
+        meant = {words[stem] for stem in own if complete or not stem.isdecimal()}
+        if label is not None:
+            meant = {words[str(label).casefold()]}
         if meant and position not in meant:
             raise ValueError(
                 f"the columns {brief(names)} are neither the classes {brief(labels)} nor in their"
