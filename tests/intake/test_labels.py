@@ -93,6 +93,19 @@ def test_a_null_word_is_a_missing_label(labels):
         indices(labels, classes=L)
 
 
+def test_pandas_na_among_objects_is_a_missing_label():
+    labels = [pd.NA, "high", "low"]
+    assert_array_equal(indices(labels, classes=L, nan_policy="propagate"), [np.nan, 2, 0])
+
+
+def test_labels_in_chunks_need_not_break_where_the_predictions_do():
+    y = np.random.default_rng(0).integers(0, 3, 100_000)
+    parts = [pa.array(np.array(L)[part]).dictionary_encode() for part in np.split(y, [9, 60_001])]
+    rows = pa.FixedSizeListArray.from_arrays(np.tile([1.0, 0, 0], len(y)), 3)
+    proba = pa.chunked_array([rows[:30_000], rows[30_000:]])
+    assert_array_equal(om.crps(pa.chunked_array(parts), proba, classes=L), y)
+
+
 @pytest.mark.parametrize("container", [list, pd.Series, pd.array, pl.Series, pa.array])
 def test_a_null_number_is_a_missing_label(container):
     assert_array_equal(indices(container([2, None]), nan_policy="propagate"), [2, np.nan])

@@ -54,6 +54,9 @@ class Options(NamedTuple):
     threads: int | None = None
 
 
+_DEFAULTS = Options()
+
+
 def check_flag(value: Any, name: str) -> None:
     """Refuse anything but True and False: a list or a word in their place is a slip."""
     if not isinstance(value, int | np.bool_) or value not in (True, False):
@@ -62,15 +65,22 @@ def check_flag(value: Any, name: str) -> None:
 
 def parse_options(keywords: Keywords) -> Options:
     """Check the keywords that can be checked without the data."""
-    for name in keywords.keys() - Options._fields:
-        raise TypeError(f"unexpected keyword {name!r}; the keywords are {list(Options._fields)}")
-    options = Options(**keywords)
+    if not keywords:
+        return _DEFAULTS
+    try:
+        options = Options(**keywords)
+    except TypeError:
+        name = min(keywords.keys() - Options._fields)
+        raise TypeError(
+            f"unexpected keyword {name!r}; the keywords are {list(Options._fields)}"
+        ) from None
     if options.kind not in KINDS:
         raise ValueError(f"kind must be one of {list(KINDS)}, not {options.kind!r}")
     if options.nan_policy not in ("raise", "propagate"):
         raise ValueError(f"nan_policy must be 'raise' or 'propagate', not {options.nan_policy!r}")
-    check_flag(options.repair, "repair")
-    if not isinstance(options.axis, int | np.integer):
+    if options.repair is not False:
+        check_flag(options.repair, "repair")
+    if not isinstance(options.axis, (int, np.integer)):
         raise TypeError(f"axis must be an integer, not {options.axis!r}")
     tolerance, threads = options.sum_tolerance, options.threads
     if tolerance is not None and not (isinstance(tolerance, Real) and float(tolerance) >= 0):

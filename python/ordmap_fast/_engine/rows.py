@@ -40,6 +40,10 @@ def per_row(statistic: Statistic, proba: Any, keywords: Keywords, y_true: Any = 
         labels = scale.as_array(sweep.plan.propagate) if decides_labels else None
         if out is None:
             assert labels is not None
+            if sweep.is_tiny and len(matrix.shape) == 1:
+                indices = np.empty(shape, _INDEX)
+                sweep.run(0, sweep.size, indices)
+                return labels.take(indices)
             result = fill(sweep, np.empty(shape, labels.dtype), labels)
             return result if shape else result[()]
         check_out(sweep, out, shape, labels)
@@ -52,8 +56,7 @@ def per_row(statistic: Statistic, proba: Any, keywords: Keywords, y_true: Any = 
     if names == "classes":
         unnamed = not scale.named and matrix.names is not None and scale.is_plain
         names = matrix.names if unnamed else list(scale.classes)
-    labels = scale.as_array(False) if decides_labels else None
-    return matrix.wrap(result, names, labels, sweep.plan.propagate)
+    return matrix.wrap(result, names, scale if decides_labels else None, sweep.plan.propagate)
 
 
 def _shortcut(
@@ -88,6 +91,6 @@ def _kept(
 ) -> tuple[Kernel, tuple[int, ...], np.dtype] | None:
     options = parse_options(Keywords(**keywords))  # type: ignore[typeddict-item]
     sweep = Sweep(statistic, np.empty((0, width), dtype), np.empty(0, _INDEX), options)
-    if not (sweep.backend.THREADED and sweep.in_place):
+    if not (sweep.backend.THREADED and sweep.in_place and sweep.matrix.dtype == dtype):
         return None
     return sweep.kernel, sweep.last_axis, statistic.dtype(dtype)

@@ -1,21 +1,19 @@
 """One call's data, scale and kernel, ready to run on any range of rows."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import _backends
-from .._backends.plan import Plan
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
-from .._intake.labels import LabelEncoder
-from .._intake.scale import implied_width, resolve_scale
+from .._intake.scale import implied_width
 from .cores import default_threads
 from .diagnosis import explain
 from .options import Options
 from .pieces import map_in_order, split
+from .setup import set_up
 from .statistic import Statistic
 
 Result = TypeVar("Result")
@@ -27,6 +25,7 @@ _COPIED_ENTRIES = 1 << 19
 _COPYING_THREADS = 6
 _IN_PLACE_ENTRIES = 1 << 22
 _SERIAL_ENTRIES = 1 << 19
+_TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
@@ -35,35 +34,15 @@ class Sweep:
     def __init__(self, statistic: Statistic, proba: Any, y_true: Any, options: Options) -> None:
         self.statistic = statistic
         self.options = options
-        self.backend = _backends.select(options.backend)
         self.matrix = matrix = open_matrix(proba, options.axis)
         self.size = math.prod(matrix.shape)
         self.labels = self.column(y_true, "y_true") if statistic.labelled else None
         declared = None if self.labels is None else self.labels.order
         if not matrix.width_known:
             matrix.width = implied_width(options.classes, options.columns, declared, options.kind)
-        self.scale = scale = resolve_scale(
-            options.classes, options.columns, declared, matrix.names, matrix.width, options.kind
+        self.backend, self.scale, self.encoder, self.last_axis, self.plan, self.kernel = set_up(
+            statistic, matrix, declared, options
         )
-        self.encoder = None if self.labels is None else LabelEncoder(scale)
-        self.last_axis = statistic.last_axis(scale.size)
-        tolerance = options.sum_tolerance
-        if tolerance is None:
-            tolerance = min(0.005 * matrix.width, 0.05)
-        tie = 2.0**-22 if matrix.narrow else 1e-12
-        self.plan = Plan(
-            statistic=statistic.name,
-            parameters=np.ascontiguousarray(statistic.parameters(scale.size), float).reshape(-1),
-            outputs=math.prod(self.last_axis),
-            kind=options.kind,
-            class_count=scale.size,
-            slots=scale.slots,
-            tie=tie,
-            tolerance=float(tolerance) + tie,
-            repair=bool(options.repair),
-            propagate=options.nan_policy == "propagate",
-        )
-        self.kernel = self.backend.prepare(self.plan)
 
     def column(self, values: Any, name: str) -> Column:
         """Open an argument that has one value for each row."""
@@ -72,7 +51,20 @@ class Sweep:
     @property
     def in_place(self) -> bool:
         """Whether the backend can read the input where it lies."""
-        return self.matrix.in_place and (self.labels is None or self.labels.in_place)
+        return self.matrix.in_place and (self.labels is None or self.encoder.reads(self.labels))
+
+    @property
+    def cuts(self) -> Sequence[int]:
+        """The rows at which the memory of the predictions or the labels is broken."""
+        if self.labels is None or not self.labels.cuts:
+            return self.matrix.cuts
+        return sorted({*self.matrix.cuts, *self.labels.cuts})
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether the rows are one short piece, for which planning would cost more than work."""
+        entries = self.size * (self.plan.class_count + self.plan.outputs)
+        return 0 < entries < _TINY_ENTRIES and not self.matrix.cuts
 
     def threads(self) -> int:
         """Return how many threads this call may use."""
@@ -81,7 +73,7 @@ class Sweep:
     def run(self, start: int, stop: int, out: np.ndarray, threads: int = 1) -> None:
         """Write the statistic of rows start..stop into `out`, or raise for the first bad one."""
         labels: tuple[Any, ...] = (None, None, 0)
-        if self.labels is not None and self.encoder is not None:
+        if self.labels is not None:
             labels = self.encoder.encode(self.labels.read(start, stop))
         try:
             source = self.matrix.read(start, stop)
@@ -95,11 +87,13 @@ class Sweep:
 
     def run_all(self, out: np.ndarray) -> None:
         """Write the statistic of every row into `out`."""
-        if self.backend.THREADED and self.in_place and not self.matrix.cuts and self.size:
+        if self.is_tiny:
+            self.run(0, self.size, out)
+        elif self.backend.THREADED and self.in_place and not self.cuts and self.size:
             self.run(0, self.size, out, self.threads())
-            return
-        for _ in self.map(lambda start, stop: self.run(start, stop, out[start:stop]), False):
-            pass
+        else:
+            for _ in self.map(lambda start, stop: self.run(start, stop, out[start:stop]), False):
+                pass
 
     def map(self, work: Callable[[int, int], Result], copies: bool = True) -> Iterator[Result]:
         """Yield ``work(start, stop)`` for pieces that do not depend on the thread count."""
@@ -112,5 +106,5 @@ class Sweep:
             longest = min(_IN_PLACE_ENTRIES, max(self.size * width // threads, 1)) // width + 1
         # Ctrl-C is seen between pieces, so they shrink where each row meets a K x K table.
         longest = max(1, min(longest, (1 << 27) // (1 + len(self.plan.parameters))))
-        pieces = split(self.size, self.matrix.cuts, longest)
+        pieces = split(self.size, self.cuts, longest)
         return map_in_order(work, pieces, threads if self.size > longest else 1)

@@ -69,7 +69,7 @@ class ArrayMatrix(Matrix):
     def __init__(self, array: np.ndarray, axis: int = -1) -> None:
         if axis != -1:
             array = np.moveaxis(array, axis, -1)
-        self._choose_type([array.dtype])
+        self._choose_type(array.dtype)
         self.shape, self.width = array.shape[:-1], array.shape[-1]
         self.in_place = (
             array.dtype == self.dtype and array.flags.aligned and type(array) is np.ndarray
@@ -112,13 +112,35 @@ def _merge_row_axes(array: np.ndarray) -> np.ndarray:
     return array.reshape(*rows, run, width)
 
 
+class ColumnsMatrix(Matrix):
+    """An array for each class."""
+
+    result_order = "F"
+
+    def __init__(self, columns: list[np.ndarray]) -> None:
+        self.shape, self.width, self._columns = columns[0].shape, len(columns), columns
+        dtypes = {column.dtype for column in columns}
+        self._choose_type(*dtypes)
+        self.in_place = dtypes == {self.dtype} and all(column.flags.aligned for column in columns)
+
+    def read(self, start: int, stop: int) -> list[np.ndarray]:
+        if not self.in_place:
+            return [as_floats(column[start:stop], self.dtype) for column in self._columns]
+        if stop - start == self.shape[0]:
+            return self._columns
+        return [column[start:stop] for column in self._columns]
+
+    def buffers(self) -> list[np.ndarray]:
+        return self._columns
+
+
 class ArrayColumn(Column):
     """An array of values, or of codes into `categories`."""
 
     def __init__(self, array: np.ndarray, name: str, categories: list[Any] | None = None) -> None:
         self.name, self.shape = name, array.shape
-        self._array = array.reshape(-1) if array.flags.c_contiguous else array
-        self._categories = categories
+        self._array = array.reshape(-1) if array.ndim != 1 and array.flags.c_contiguous else array
+        self._categories, self.coded = categories, categories is not None
         self.in_place = (
             type(array) is np.ndarray
             and self._array.ndim == 1

@@ -1,5 +1,6 @@
 """Anything that speaks Arrow's C interface: PyArrow, Polars, DuckDB and others."""
 
+from bisect import bisect_right
 from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
@@ -7,21 +8,24 @@ from typing import Any
 import numpy as np
 
 from .._extras import needs_extra
-from .arrays import as_floats
+from .arrays import ColumnsMatrix, as_floats
 from .column import Column, Factor
 from .matrix import Matrix, not_numbers, ragged
 from .objects import BlankMatrix, object_matrix
-from .scale import brief
+from .scale import Scale, brief
 
 with needs_extra("arrow"):
     import pyarrow as pa
 
 _SHORTEST_CHUNK = 8192
+_OFFSETS_AT_ONCE = 1 << 16
+_LIST_VIEWS = (pa.ListViewType, pa.LargeListViewType)
+_FLOAT_IDS = (pa.float32().id, pa.float64().id)
 
 
 def arrow_matrix(proba: Any) -> Matrix:
     """Open a table, a column of structs or of lists, or a column that is a single row."""
-    if isinstance(proba, pa.Table | pa.RecordBatch):
+    if isinstance(proba, (pa.Table, pa.RecordBatch)):
         columns, names = list(map(chunked, proba.columns)), proba.schema.names
     else:
         column = chunked(proba)
@@ -32,17 +36,19 @@ def arrow_matrix(proba: Any) -> Matrix:
         columns, names = column.flatten(), [field.name for field in column.type]
     if len(columns) == 1 and pa.types.is_nested(columns[0].type):
         return arrow_matrix(columns[0])
-    return TableMatrix(columns, names)
+    return table_matrix(columns, names)
 
 
 def chunked(values: Any) -> pa.ChunkedArray:
     """Return a column as it is, and a table as a column of structs, without a copy."""
     if isinstance(values, pa.ChunkedArray):
         column = values
+    elif isinstance(values, pa.Array):
+        column = pa.chunked_array([values])
     elif hasattr(values, "__arrow_c_stream__"):
         column = pa.chunked_array(values)
     else:
-        column = pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
+        column = pa.chunked_array([pa.array(values)])
     if isinstance(column.type, pa.BaseExtensionType):
         return pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
     return column
@@ -53,44 +59,79 @@ def arrow_column(values: Any, name: str, _index: Any = None) -> Column:
     return _ArrowColumn(values, name)
 
 
+def _cuts(columns: list[pa.ChunkedArray], size: int) -> list[int] | None:
+    """Return the rows at which a chunk starts, or None if the chunks are better joined."""
+    broken = [column.chunks for column in columns if column.num_chunks > 1]
+    if not broken:
+        return []
+    cuts = {end for chunks in broken for end in accumulate(map(len, chunks))} - {0, size}
+    return sorted(cuts) if len(cuts) <= size // _SHORTEST_CHUNK else None
+
+
+class _Views:
+    """A column's chunks in NumPy, where slicing costs a tenth and holds the GIL for less."""
+
+    def __init__(self, arrays: list[np.ndarray]) -> None:
+        self._arrays = arrays
+        self._starts = [0, *accumulate(map(len, arrays[:-1]))]
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        chunk = bisect_right(self._starts, start) - 1
+        first = self._starts[chunk]
+        return self._arrays[chunk][start - first : stop - first]
+
+
 class _ArrowMatrix(Matrix):
     """Reads long chunks in place and joins short ones."""
 
     def __init__(self, columns: list[pa.ChunkedArray]) -> None:
         size = len(columns[0]) if columns else 0
         self.shape, self._columns = (size,), columns
-        broken = [column.chunks for column in columns if column.num_chunks > 1]
-        cuts = {end for chunks in broken for end in accumulate(map(len, chunks))} - {0, size}
-        self.in_place = len(cuts) <= size // _SHORTEST_CHUNK
-        self.cuts = sorted(cuts) if self.in_place else ()
-        self.in_place &= not any(column.null_count for column in columns)
+        cuts = _cuts(columns, size)
+        self.cuts = cuts or ()
+        self.in_place = cuts is not None and not any(column.null_count for column in columns)
 
     def buffers(self) -> list[np.ndarray]:
         return _buffers(self._columns)
 
 
-class TableMatrix(_ArrowMatrix):
-    """A column for each class."""
+def table_matrix(columns: list[pa.ChunkedArray], names: list[Any]) -> Matrix:
+    """Open a column for each class."""
+    matrix: Matrix
+    if columns and all(map(_is_one_array, columns)):
+        matrix = ColumnsMatrix([column.to_numpy() for column in columns])
+    else:
+        matrix = _TableMatrix(columns, names)
+    matrix.names, matrix.pack = names, partial(_pack, True)
+    return matrix
+
+
+def _is_one_array(column: pa.ChunkedArray) -> bool:
+    return column.num_chunks == 1 and not column.null_count and column.type.id in _FLOAT_IDS
+
+
+class _TableMatrix(_ArrowMatrix):
+    """Columns that have chunks, nulls or other numbers than floats."""
 
     result_order = "F"
 
     def __init__(self, columns: list[pa.ChunkedArray], names: list[Any]) -> None:
         super().__init__(columns)
-        self.names, self.width, self.pack = names, len(columns), partial(_pack, True)
-        dtypes = [_number_type(column.type) for column in columns]
-        for name, column, dtype in zip(names, columns, dtypes, strict=True):
-            if dtype is None:
+        self.width, dtypes = len(columns), set()
+        for name, column in zip(names, columns, strict=True):
+            if (dtype := _number_type(column.type)) is None:
                 raise not_numbers(name, column.type)
-        distinct = {dtype for dtype in dtypes if dtype is not None}
-        self._choose_type(distinct)
-        self.in_place &= distinct == {self.dtype}
-        # Slicing a NumPy view costs a tenth of slicing in Arrow, and holds the GIL for less.
-        whole = self.in_place and not self.cuts
-        self._views = [column.to_numpy() for column in columns] if whole else None
+            dtypes.add(dtype)
+        self._choose_type(*dtypes)
+        self.in_place &= dtypes == {self.dtype}
+        if self.in_place:
+            self._views = [
+                _Views([_floats(c, self.dtype) for c in each.chunks]) for each in columns
+            ]
 
     def read(self, start: int, stop: int) -> list[np.ndarray]:
-        if self._views is not None:
-            return [view[start:stop] for view in self._views]
+        if self.in_place:
+            return [views.rows(start, stop) for views in self._views]
         return [_floats(_piece(column, start, stop), self.dtype) for column in self._columns]
 
 
@@ -112,9 +153,9 @@ class _ListMatrix(_ArrowMatrix):
 
     def __init__(self, lists: pa.ChunkedArray, dtype: np.dtype) -> None:
         super().__init__([lists])
-        self._choose_type([dtype])
+        self._choose_type(dtype)
         self._fixed = pa.types.is_fixed_size_list(lists.type)
-        self.in_place &= self._fixed and dtype == self.dtype
+        self.in_place &= dtype == self.dtype and not isinstance(lists.type, _LIST_VIEWS)
         self.in_place &= not any(chunk.values.null_count for chunk in lists.chunks)
         if self._fixed:
             self.width = lists.type.list_size
@@ -134,13 +175,23 @@ class _ListMatrix(_ArrowMatrix):
         return padded
 
     def _check_lengths(self, lists: pa.Array, start: int) -> None:
-        if lists.null_count or hasattr(lists, "sizes"):
+        if lists.null_count or isinstance(lists.type, _LIST_VIEWS):
             lengths = lists.value_lengths().fill_null(self.width).to_numpy()
+        elif _evenly_spaced(offsets := lists.offsets.to_numpy(), self.width):
+            return
         else:
-            offsets = lists.offsets.to_numpy()
-            lengths = offsets[1:] - offsets[:-1]
+            lengths = np.diff(offsets)
         if (wrong := lengths != self.width).any():
             raise ragged(start + int(wrong.argmax()), lengths[wrong][0], self.width)
+
+
+def _evenly_spaced(offsets: np.ndarray, width: int) -> bool:
+    """Return whether no list is longer than `width`, and none can then be shorter."""
+    for start in range(0, len(offsets) - 1, _OFFSETS_AT_ONCE):
+        block = offsets[start : start + _OFFSETS_AT_ONCE + 1]
+        if (block[1:] - block[:-1]).max() > width:
+            return False
+    return int(offsets[-1] - offsets[0]) == width * (len(offsets) - 1)
 
 
 class _ArrowColumn(Column):
@@ -153,42 +204,43 @@ class _ArrowColumn(Column):
         if pa.types.is_nested(column.type):
             raise TypeError(f"{name} must be one column of plain values, not {column.type}")
         self.name, self.shape, self._column = name, (len(column),), column
-        coded = pa.types.is_dictionary(column.type)
+        self.coded = pa.types.is_dictionary(column.type)
+        cuts = _cuts([column], len(column))
+        self.cuts = cuts or ()
         self.in_place = (
-            column.num_chunks == 1
+            cuts is not None
             and not column.null_count
-            and (coded or pa.types.is_signed_integer(column.type))
+            and (self.coded or pa.types.is_signed_integer(column.type))
         )
-        if coded and column.type.ordered and column.num_chunks:
+        if self.coded and column.type.ordered and column.num_chunks:
             orders = [chunk.dictionary for chunk in column.chunks]
-            if all(order.equals(orders[0]) for order in orders):
+            if all(order.equals(orders[0]) for order in orders[1:]):
                 self.order = orders[0].to_pylist()
 
     def read(self, start: int, stop: int) -> np.ndarray | Factor:
         piece = _piece(self._column, start, stop)
-        if pa.types.is_floating(piece.type) or (
-            pa.types.is_integer(piece.type) and not piece.null_count
-        ):
-            return piece.to_numpy(zero_copy_only=False)
-        if not pa.types.is_dictionary(piece.type):
+        if not self.coded:
+            kind = piece.type
+            if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not piece.null_count):
+                return piece.to_numpy(zero_copy_only=False)
             piece = piece.dictionary_encode()
         codes = piece.indices
         if codes.null_count:
             codes = codes.cast(pa.int32()).fill_null(-1)
-        return Factor(codes.to_numpy(), piece.dictionary.to_pylist())
+        return Factor(codes.to_numpy(), self.order or piece.dictionary.to_pylist())
 
     def buffers(self) -> list[np.ndarray]:
         return _buffers([self._column])
 
 
 def _pack(
-    as_table: bool, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+    as_table: bool, result: np.ndarray, names: Any, scale: Scale | None, nullable: bool
 ) -> Any:
     def values(column: np.ndarray) -> pa.Array:
-        if labels is None:
+        if scale is None:
             return pa.array(column)
         codes = pa.array(column, mask=column < 0 if nullable else None)
-        categories = label_array(labels)
+        categories = label_array(scale)
         if not pa.types.is_string(categories.type):
             return categories.take(codes)
         return pa.DictionaryArray.from_arrays(codes, categories, ordered=True, safe=False)
@@ -200,13 +252,14 @@ def _pack(
     return pa.FixedSizeListArray.from_arrays(values(result.reshape(-1)), result.shape[1])
 
 
-def label_array(labels: np.ndarray) -> pa.Array:
+@lru_cache(16)
+def label_array(scale: Scale) -> pa.Array:
     """Return the classes as a column, which has one type."""
     try:
-        return pa.array(labels.tolist())
+        return pa.array(scale.classes)
     except (pa.ArrowException, OverflowError) as error:
         raise TypeError(
-            f"the classes {brief(labels.tolist())} do not fit one column type: give them as text"
+            f"the classes {brief(scale.classes)} do not fit one column type: give them as text"
         ) from error
 
 
@@ -226,6 +279,8 @@ def _floats(values: pa.Array, dtype: np.dtype) -> np.ndarray:
 
 
 def _piece(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
+    if stop - start == len(column) and column.num_chunks == 1:
+        return column.chunk(0)
     piece = column.slice(start, stop - start)
     chunks = [chunk for chunk in piece.chunks if len(chunk)]
     return chunks[0] if len(chunks) == 1 else piece.combine_chunks()

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,12 +24,16 @@ class Column(ABC):
         name: The argument that it came in.
         shape: Its shape.
         in_place: Whether `read` gives integers or codes without copying them.
+        coded: Whether it holds codes into categories.
+        cuts: The rows at which the memory is broken. A `read` that crosses one copies.
         order: The categories, where the container declares them ordered.
     """
 
     name: str
     shape: tuple[int, ...]
     in_place: bool
+    coded = False
+    cuts: Sequence[int] = ()
     order: list[Any] | None = None
 
     @abstractmethod
@@ -64,14 +70,20 @@ def factorize(piece: np.ndarray | Factor) -> Factor:
     if isinstance(piece, Factor):
         return piece
     if piece.dtype.kind in "OT":
-        seen: defaultdict[Any, int] = defaultdict(count().__next__)
-        try:
-            codes = np.fromiter(map(seen.__getitem__, piece.tolist()), np.intp, len(piece))
-        except TypeError as error:
-            raise TypeError(f"labels must be single, hashable values: {error}") from None
-        return Factor(codes, list(seen))
+        return _factorize_objects(piece.tolist())
     values, codes = np.unique(piece, return_inverse=True)
     return Factor(codes, plain_list(values))
+
+
+def _factorize_objects(objects: list[Any]) -> Factor:
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    try:
+        # One itemgetter looks them all up without a call for each, and bytes pack fastest.
+        codes = itemgetter(*objects)(seen) if len(objects) > 1 else [seen[o] for o in objects]
+    except TypeError as error:
+        raise TypeError(f"labels must be single, hashable values: {error}") from None
+    packed = np.frombuffer(bytearray(codes), np.int8) if len(seen) < 128 else np.array(codes)
+    return Factor(packed, list(seen))
 
 
 def plain_list(values: np.ndarray) -> list[Any]:

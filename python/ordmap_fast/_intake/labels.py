@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._backends.plan import MISSING, UNKNOWN, Labels
-from .column import Factor, factorize, is_missing
+from .column import Column, Factor, factorize, is_missing
 from .scale import Scale
 
 _WIDEST_TABLE = 1 << 17
@@ -19,21 +19,28 @@ class LabelEncoder:
     def __init__(self, scale: Scale) -> None:
         self._scale = scale
 
+    def reads(self, column: Column) -> bool:
+        """Return whether a backend can read these labels where they lie."""
+        return column.in_place and (column.coded or self._integers is not None)
+
     def encode(self, piece: np.ndarray | Factor) -> Labels:
         """Return the labels of a piece in the form that backends read."""
         if not isinstance(piece, Factor):
-            kind = piece.dtype.kind
-            if kind in "biu" and piece.dtype != np.uint64:
-                if not self._scale.named:
-                    return Labels(_signed(piece, 0, self._scale.size))
-                if self._integer_table is not None:
-                    table, low = self._integer_table
-                    return Labels(_signed(piece, low, low + len(table)), table, low)
-            if kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
+            if self._integers is not None and (codes := _as_integers(piece)) is not None:
+                table, low, high = self._integers
+                return Labels(_signed(codes, low, high), table, low)
+            if piece.dtype.kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
                 return self._search(piece, keys)
         codes, values = factorize(piece)
-        table = np.array([MISSING, *map(self._index_of, values)], np.int32)
+        if isinstance(piece, Factor) and values == self._scale.classes:
+            table = self._identity
+        else:
+            table = np.array([MISSING, *map(self._index_of, values)], np.int32)
         return Labels(_signed(codes, 0, len(values)), table, -1)
+
+    @cached_property
+    def _identity(self) -> np.ndarray:
+        return np.array([MISSING, *range(self._scale.size)], np.int32)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
@@ -43,16 +50,19 @@ class LabelEncoder:
         return MISSING if is_missing(label) else self._positions.get(label, UNKNOWN)
 
     @cached_property
-    def _integer_table(self) -> tuple[np.ndarray, int] | None:
-        classes = self._scale.classes
-        if not all(type(label) is int and abs(label) < 2**62 for label in classes):
+    def _integers(self) -> tuple[np.ndarray | None, int, int] | None:
+        """The class index of each label in ``range(low, high)``, if the classes are integers."""
+        if not self._scale.named:
+            return None, 0, self._scale.size
+        if not all(_is_whole(label) for label in self._scale.classes):
             return None
+        classes = list(map(int, self._scale.classes))
         low, high = min(classes), max(classes)
         if high - low >= _WIDEST_TABLE:
             return None
         table = np.full(high - low + 1, UNKNOWN, np.int32)
         table[np.subtract(classes, low)] = np.arange(len(classes))
-        return table, low
+        return table, low, high + 1
 
     def _keys(self, dtype: np.dtype) -> np.ndarray | None:
         """Return the classes as an array that compares exactly with labels of `dtype`."""
@@ -68,6 +78,7 @@ class LabelEncoder:
     def _search(self, piece: np.ndarray, keys: np.ndarray) -> Labels:
         order = np.argsort(keys)
         keys = keys[order]
+        codes: np.ndarray
         if piece.dtype.kind != "U" and len(keys) <= _MOST_COMPARISONS:
             codes = np.zeros(len(piece), np.int8)
             for key in keys[1:]:
@@ -77,6 +88,22 @@ class LabelEncoder:
         if (stray := keys.take(codes) != piece).any():
             codes[stray] = np.where(piece[stray] != piece[stray], MISSING, UNKNOWN)
         return Labels(codes, np.concatenate([[UNKNOWN, MISSING], order]).astype(np.int32), UNKNOWN)
+
+
+def _is_whole(label: Any) -> bool:
+    return type(label) in (int, float, bool) and abs(label) < 2**53 and label % 1 == 0
+
+
+def _as_integers(piece: np.ndarray) -> np.ndarray | None:
+    """Return labels as integers that fit int64, or None if any may not be one."""
+    kind = piece.dtype.kind
+    if kind in "bi" or (kind == "u" and piece.itemsize < 8):
+        return piece
+    if kind not in "uf":
+        return None
+    with np.errstate(invalid="ignore"):
+        whole = piece.astype(np.int32)
+    return None if np.count_nonzero(whole != piece) else whole
 
 
 def _signed(codes: np.ndarray, low: int, high: int) -> np.ndarray:

@@ -1,17 +1,19 @@
 """What every container of predictions looks like to the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 from .._backends.plan import Source
 from .._errors import RowError
+from .scale import Scale
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
-Packer = Callable[[np.ndarray, Any, np.ndarray | None, bool], Any]
+Packer = Callable[[np.ndarray, Any, Scale | None, bool], Any]
 """Puts a result into a data frame library's container. The arguments are those of `wrap`."""
 
 
@@ -57,28 +59,30 @@ class Matrix(ABC):
         """Whether `wrap` can turn class indices into labels."""
         return self.pack is not None
 
-    def wrap(
-        self, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
-    ) -> Any:
+    def wrap(self, result: np.ndarray, names: Any, scale: Scale | None, nullable: bool) -> Any:
         """Return a result, one row for each of ours, in the input's kind of container.
 
-        `names` head the columns of a matrix. With `labels`, the result holds indices into them,
+        `names` head the columns of a matrix. With `scale`, the result holds its class indices,
         and -1 for a missing row if `nullable`.
         """
         if self.pack is not None:
-            return self.pack(result, names, labels, nullable)
+            return self.pack(result, names, scale, nullable)
         if len(self.shape) == 1:
             return result
         return result.reshape(self.shape + result.shape[1:])[()]
 
-    def _choose_type(self, dtypes: Iterable[np.dtype]) -> None:
-        is_narrow = set()
-        for dtype in dtypes:
-            if dtype.kind not in "biuf" and not is_bfloat16(dtype):
-                raise TypeError(f"proba must hold real numbers, not {dtype}")
-            is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
-        self.narrow = True in is_narrow
-        self.dtype = FLOAT32 if is_narrow == {True} else FLOAT64
+    def _choose_type(self, *dtypes: np.dtype) -> None:
+        self.dtype, self.narrow = _float_type(*dtypes)
+
+
+@lru_cache
+def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool]:
+    is_narrow = set()
+    for dtype in dtypes:
+        if dtype.kind not in "biuf" and not is_bfloat16(dtype):
+            raise TypeError(f"proba must hold real numbers, not {dtype}")
+        is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
+    return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow
 
 
 def ragged(row: int, length: int, width: int) -> RowError:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from numbers import Number
 from typing import Any
 
@@ -20,7 +19,7 @@ class BlankMatrix(Matrix):
 
     def __init__(self, size: int, dtype: np.dtype = FLOAT64) -> None:
         self.shape = (size,)
-        self._choose_type([dtype])
+        self._choose_type(dtype)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return np.full((stop - start, self.width), np.nan, self.dtype)
@@ -64,8 +63,14 @@ def is_absent(value: Any) -> bool:
 
 
 def _stack(rows: Sequence[Any]) -> np.ndarray:
-    with suppress(ValueError):
+    try:
         return as_array(rows, "proba")
+    except ValueError:
+        return _stack_uneven(rows)
+
+
+def _stack_uneven(rows: Sequence[Any]) -> np.ndarray:
+    """Fill in the rows that are None, and name the first that has another length."""
     first = as_array(next(row for row in rows if not is_absent(row)), "proba")
     if first.ndim == 1:
         blank = np.full(len(first), np.nan, first.dtype if first.dtype.kind == "f" else float)

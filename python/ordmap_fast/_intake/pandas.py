@@ -1,27 +1,29 @@
 """pandas frames and series. They are read without Arrow, which pandas does not require."""
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .arrays import ArrayColumn, ArrayMatrix, as_floats
+from .arrays import ArrayColumn, ArrayMatrix, ColumnsMatrix, as_floats
 from .column import Column, Factor
 from .matrix import Matrix, not_numbers
 from .objects import BlankMatrix, is_absent, object_matrix, objects_as_floats
+from .scale import Scale
 
 
 def pandas_matrix(proba: Any) -> Matrix:
     """Open a frame, a series of lists, or a series that is a single row."""
-    if not isinstance(proba, pd.DataFrame | pd.Series):
+    if not isinstance(proba, (pd.DataFrame, pd.Series)):
         proba = pd.Series(proba, copy=False)
-    if proba.ndim == 2 and proba.shape[1] == 1 and _holds_rows(proba.iloc[:, 0]):
+    if proba.ndim == 2 and len(proba.columns) == 1 and _holds_rows(proba.iloc[:, 0]):
         proba = proba.iloc[:, 0]
     if proba.ndim == 2:
-        matrix = _frame_matrix(proba)
-        matrix.names = proba.columns.tolist()
+        names = _listed(proba.columns)
+        matrix = _frame_matrix(proba, names)
+        matrix.names = names
     elif not _holds_rows(proba):
         row = object_matrix(proba.to_numpy())
         if not isinstance(proba.index, pd.RangeIndex):
@@ -48,7 +50,14 @@ def _holds_rows(series: pd.Series) -> bool:
     )
 
 
-def _frame_matrix(frame: pd.DataFrame) -> Matrix:
+def _listed(index: pd.Index) -> list[Any]:
+    """Return `index.tolist()`, a few microseconds sooner for text."""
+    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
+        return index.array.__arrow_array__().to_pylist()
+    return index.tolist()
+
+
+def _frame_matrix(frame: pd.DataFrame, names: list[Any]) -> Matrix:
     # Both private names only save time, microseconds a column: the public way follows each.
     if getattr(frame, "_can_fast_transpose", False):
         block = frame.to_numpy()
@@ -59,23 +68,23 @@ def _frame_matrix(frame: pd.DataFrame) -> Matrix:
     else:
         columns = [_values(series) for _, series in frame.items()]
     if columns and all(isinstance(column.dtype, pd.ArrowDtype) for column in columns):
-        from .arrow import TableMatrix
+        from .arrow import table_matrix
 
-        return TableMatrix([c.__arrow_array__() for c in columns], frame.columns.tolist())
-    return _FrameMatrix(columns, frame.columns.tolist(), len(frame))
+        return table_matrix([column.__arrow_array__() for column in columns], names)
+    columns = list(map(_numbers, columns, names))
+    if set(map(type, columns)) == {np.ndarray}:
+        return ColumnsMatrix(columns)
+    return _NullableMatrix(columns, len(frame))
 
 
-class _FrameMatrix(Matrix):
-    """Columns that lie apart, or differ in type."""
+class _NullableMatrix(Matrix):
+    """Columns of which some have nulls."""
 
-    def __init__(self, columns: list[Any], names: list[Any], size: int) -> None:
-        self.shape, self.width = (size,), len(columns)
-        self._columns = list(map(_numbers, columns, names))
-        self._choose_type(getattr(c.dtype, "numpy_dtype", c.dtype) for c in self._columns)
-        self.in_place = all(
-            isinstance(c, np.ndarray) and c.dtype == self.dtype and c.flags.aligned
-            for c in self._columns
-        )
+    in_place = False
+
+    def __init__(self, columns: list[Any], size: int) -> None:
+        self.shape, self.width, self._columns = (size,), len(columns), columns
+        self._choose_type(*{getattr(c.dtype, "numpy_dtype", c.dtype) for c in columns})
 
     def read(self, start: int, stop: int) -> list[np.ndarray]:
         return [
@@ -91,6 +100,9 @@ class _FrameMatrix(Matrix):
 
 def _numbers(column: Any, name: Any) -> Any:
     """Return a frame's column as a NumPy array where that loses nothing, refusing other types."""
+    column = _unmasked(column)
+    if type(column) is np.ndarray and column.dtype.kind in "biuf":
+        return column
     if isinstance(column, pd.arrays.SparseArray):
         column = column.to_dense()
     if column.dtype == object:
@@ -98,13 +110,13 @@ def _numbers(column: Any, name: Any) -> Any:
     dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
     if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
         raise not_numbers(name, column.dtype)
-    return _unmasked(column)
+    return column
 
 
 def _unmasked(values: Any) -> Any:
     """Return the numbers behind a nullable array if it has no nulls, else the array."""
     mask = getattr(values, "_mask", None)
-    return values if mask is None or mask.any() else values._data
+    return values if mask is None or np.count_nonzero(mask) else values._data
 
 
 def _buffers(values: Any) -> list[np.ndarray]:
@@ -113,23 +125,28 @@ def _buffers(values: Any) -> list[np.ndarray]:
 
 
 def _pack(
-    index: pd.Index, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+    index: pd.Index, result: np.ndarray, names: Any, scale: Scale | None, nullable: bool
 ) -> Any:
     def values(column: np.ndarray) -> Any:
-        if labels is None:
+        if scale is None:
             return column
+        labels = scale.as_array(False)
         if labels.dtype.kind not in "biuf":
-            categories = pd.Index(labels.tolist(), tupleize_cols=False)
-            return pd.Categorical.from_codes(column, categories, ordered=True, validate=False)
+            return pd.Categorical.from_codes(column, dtype=_ordered_type(scale), validate=False)
         return pd.array(labels).take(column, allow_fill=True) if nullable else labels.take(column)
 
     if result.ndim == 1:
         return pd.Series(values(result), index, copy=False)
     heads = pd.Index(names, tupleize_cols=False)
-    if labels is None:
+    if scale is None:
         return pd.DataFrame(result, index, heads, copy=False)
     frame = pd.DataFrame(dict(enumerate(map(values, result.T))), index, copy=False)
     return frame.set_axis(heads, axis=1)
+
+
+@lru_cache(16)
+def _ordered_type(scale: Scale) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(scale.classes, tupleize_cols=False), ordered=True)
 
 
 class _FactorizedColumn(Column):
@@ -161,7 +178,7 @@ def pandas_column(values: Any, name: str, index: Any) -> Column:
         _refuse_shuffled(values.index, index, name)
     values = _unmasked(_values(values))
     if isinstance(values, pd.Categorical):
-        categories = values.categories.tolist()
+        categories = _listed(values.categories)
         column = ArrayColumn(values.codes, name, categories)
         column.order = categories if values.ordered else None
         return column

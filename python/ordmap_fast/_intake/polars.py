@@ -1,38 +1,56 @@
 """Polars frames and series: read through Arrow, and given back as Polars."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .arrow import TableMatrix, arrow_column, arrow_matrix, chunked, label_array
+from .arrays import ColumnsMatrix
+from .arrow import arrow_column, arrow_matrix, chunked, label_array, table_matrix
 from .column import Column
 from .matrix import Matrix
+from .scale import Scale
 
 
 def polars_matrix(proba: pl.DataFrame | pl.Series) -> Matrix:
     """Open a frame, a series of lists or structs, or a series that is a single row."""
-    if isinstance(proba, pl.DataFrame) and not (proba.width == 1 and proba.dtypes[0].is_nested()):
-        # Column by column, Polars hands over its chunks without joining them.
-        matrix: Matrix = TableMatrix(list(map(chunked, proba.get_columns())), proba.columns)
+    if isinstance(proba, pl.Series):
+        matrix = arrow_matrix(proba)
+    elif proba.width == 1 and proba.dtypes[0].is_nested():
+        matrix = arrow_matrix(proba.to_series())
     else:
-        matrix = arrow_matrix(proba if isinstance(proba, pl.Series) else proba.to_series())
-    if matrix.pack is not None:
+        matrix = _frame_matrix(proba)
+    if matrix.shape:
         matrix.pack = partial(_pack, matrix.names is not None)
     return matrix
 
 
+def _frame_matrix(frame: pl.DataFrame) -> Matrix:
+    columns = frame.get_columns()
+    floats = set(map(type, frame.dtypes)) in ({pl.Float32}, {pl.Float64})
+    if floats and all(column.n_chunks() == 1 and not column.null_count() for column in columns):
+        matrix = ColumnsMatrix([column.to_numpy() for column in columns])
+        matrix.names = frame.columns
+        return matrix
+    # Column by column, Polars hands over its chunks without joining them.
+    return table_matrix(list(map(chunked, columns)), frame.columns)
+
+
+@lru_cache(16)
+def _labels(scale: Scale) -> pl.Series:
+    labels = pl.Series(label_array(scale))
+    return labels.cast(pl.Enum(labels)) if labels.dtype == pl.String else labels
+
+
 def _pack(
-    as_frame: bool, result: np.ndarray, names: Any, labels: np.ndarray | None, nullable: bool
+    as_frame: bool, result: np.ndarray, names: Any, scale: Scale | None, nullable: bool
 ) -> Any:
     def values(column: np.ndarray) -> pl.Series:
         series = pl.Series(column)
-        if labels is None:
+        if scale is None:
             return series
-        scale = pl.Series(label_array(labels))
-        scale = scale.cast(pl.Enum(scale)) if scale.dtype == pl.String else scale
-        return scale.gather(series.replace(-1, None) if nullable else series)
+        return _labels(scale).gather(series.replace(-1, None) if nullable else series)
 
     if result.ndim == 1:
         return values(result)
@@ -46,6 +64,6 @@ def polars_column(values: pl.DataFrame | pl.Series, name: str, _index: Any) -> C
     if isinstance(values, pl.DataFrame) and values.width == 1:
         values = values.to_series()
     column = arrow_column(values, name)
-    if isinstance(values, pl.Series) and isinstance(values.dtype, pl.Enum):
-        column.order = values.dtype.categories.to_list()
+    if column.order is None and isinstance(getattr(values, "dtype", None), pl.Enum):
+        column.order = values.dtype.categories.to_list()  # type: ignore[union-attr]
     return column

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -14,7 +15,7 @@ from .column import is_missing, plain_list
 MAX_CLASSES = 65_536
 
 
-@dataclass
+@dataclass(eq=False)
 class Scale:
     """Ordered classes.
 
@@ -38,13 +39,24 @@ class Scale:
         """Whether the columns are the classes, in order."""
         return self.slots == range(self.size)
 
-    @property
+    @cached_property
     def index_type(self) -> np.dtype:
         """The narrowest type that holds every class index and -1."""
         return np.min_scalar_type(-self.size)
 
     def as_array(self, with_null: bool) -> np.ndarray:
         """Return the labels, unchanged in value; `with_null` puts NaN or None at index -1."""
+        return self._nullable_labels if with_null else self._labels
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return self._label_array(False)
+
+    @cached_property
+    def _nullable_labels(self) -> np.ndarray:
+        return self._label_array(True)
+
+    def _label_array(self, with_null: bool) -> np.ndarray:
         types = set(map(type, self.classes))
         if types <= {int, float} and float in types:
             return np.array([*self.classes, *[np.nan] * with_null])
