@@ -71,6 +71,12 @@ def test_columns_named_for_classes_are_matched_by_name(frame):
     assert read(L, frame, classes=["none", *L]) == [0, *ROW]
 
 
+def test_an_error_counts_columns_as_they_were_given():
+    frame = pd.DataFrame({"high": [0.5, np.nan], "low": [0.5, 0.5], "medium": [0.0, 0.5]})
+    with pytest.raises(om.RowError, match=re.escape("row 1, column 0: [nan, 0.5, 0.5]")):
+        om.ord_map(frame, classes=L)
+
+
 def test_a_series_that_is_one_row_is_matched_by_its_index():
     assert om.mode(pd.Series(ROW, ["high", "medium", "low"]), classes=L) == "low"
 

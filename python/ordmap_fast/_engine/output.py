@@ -72,6 +72,5 @@ def fill(sweep: Sweep, out: np.ndarray, labels: np.ndarray | None) -> np.ndarray
             step = sweep.plan.outputs
             out.flat[start * step : stop * step] = piece.reshape(-1)
 
-    for _ in sweep.map(write):
-        pass
+    sweep.each(write)
     return out

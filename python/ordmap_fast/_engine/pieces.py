@@ -36,3 +36,40 @@ def map_in_order(
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_each(
+    work: Callable[[int, int], None], pieces: Iterator[tuple[int, int]], threads: int
+) -> None:
+    """Like `map_in_order` for work with no result, which spares a hand-over for each piece.
+
+    Pieces are claimed in row order, so all those before a failed one have run when this ends.
+    """
+    from threading import Lock, Thread
+
+    lock, errors = Lock(), dict[int, BaseException]()
+
+    def claim() -> tuple[int, int] | None:
+        with lock:
+            return None if errors else next(pieces, None)
+
+    def drain() -> None:
+        for start, stop in iter(claim, None):
+            try:
+                work(start, stop)
+            except Exception as error:
+                errors[start] = error
+
+    others = []
+    try:
+        for _ in range(threads - 1):
+            thread = Thread(target=drain, name="ordmap")
+            thread.start()
+            others.append(thread)
+        drain()
+    except BaseException as interruption:
+        errors[-1] = interruption
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[min(errors)]

@@ -74,7 +74,7 @@ def _shortcut(
     ):
         return None
     try:
-        kept = _kept(statistic, proba.dtype, width, environ.get("ORDMAP_BACKEND"), **keywords)
+        kept = _kept(statistic, proba.dtype, width, environ.get("ORDMAP_BACKEND"), **keywords)  # type: ignore[arg-type]
     except TypeError:
         return None
     if kept is None:

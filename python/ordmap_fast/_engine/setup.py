@@ -1,13 +1,14 @@
 """What a call needs besides its rows. It is kept, since a service repeats one call many times."""
 
 import math
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _backends
-from .._backends.plan import Kernel, Plan
+from .._backends.plan import Kernel, Plan, Source
 from .._intake import Matrix
 from .._intake.labels import LabelEncoder
 from .._intake.scale import Scale, resolve_scale
@@ -16,6 +17,7 @@ from .statistic import Statistic
 
 _MOST_KEPT = 64
 _MOST_CLASSES_KEPT = 1024
+_MOST_REORDERED = 32
 _PLAIN_TYPES = frozenset({str, int, float, bool})
 _NO_KEY = object()
 
@@ -41,7 +43,7 @@ def set_up(statistic: Statistic, matrix: Matrix, declared: Any, options: Options
     if not statistic.reusable or _NO_KEY in labels:
         return _build(statistic, matrix, declared, options, backend)
     reading = (options.kind, options.repair, options.nan_policy, options.sum_tolerance)
-    key = (statistic, backend, matrix.width, matrix.narrow, reading, labels)
+    key = (statistic, backend, matrix.width, matrix.narrow, matrix.by_columns, reading, labels)
     setup = _kept.get(key)
     if setup is None:
         setup = _build(statistic, matrix, declared, options, backend)
@@ -87,4 +89,15 @@ def _build(
         repair=bool(options.repair),
         propagate=options.nan_policy == "propagate",
     )
-    return Setup(backend, scale, LabelEncoder(scale), last_axis, plan, backend.prepare(plan))
+    if matrix.by_columns and matrix.width == scale.size <= _MOST_REORDERED and not scale.is_plain:
+        # Kernels are fastest on columns in scale order.
+        in_order = backend.prepare(plan._replace(slots=range(scale.size)))
+        kernel: Kernel = partial(_reordered, in_order, np.argsort(scale.slots).tolist())
+    else:
+        kernel = backend.prepare(plan)
+    return Setup(backend, scale, LabelEncoder(scale), last_axis, plan, kernel)
+
+
+def _reordered(kernel: Kernel, order: list[int], source: Source, *arguments: Any) -> int:
+    columns = source if isinstance(source, list) else source.T
+    return kernel([columns[position] for position in order], *arguments)

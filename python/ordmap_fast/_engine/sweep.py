@@ -12,7 +12,7 @@ from .._intake.scale import implied_width
 from .cores import default_threads
 from .diagnosis import explain
 from .options import Options
-from .pieces import map_in_order, split
+from .pieces import map_in_order, run_each, split
 from .setup import set_up
 from .statistic import Statistic
 
@@ -92,11 +92,18 @@ class Sweep:
         elif self.backend.THREADED and self.in_place and not self.cuts and self.size:
             self.run(0, self.size, out, self.threads())
         else:
-            for _ in self.map(lambda start, stop: self.run(start, stop, out[start:stop]), False):
-                pass
+            self.each(lambda start, stop: self.run(start, stop, out[start:stop]), False)
 
-    def map(self, work: Callable[[int, int], Result], copies: bool = True) -> Iterator[Result]:
+    def each(self, work: Callable[[int, int], None], copies: bool = True) -> None:
+        """Call ``work(start, stop)`` for every piece, or raise the first piece's error."""
+        run_each(work, *self._pieces(copies))
+
+    def map(self, work: Callable[[int, int], Result]) -> Iterator[Result]:
         """Yield ``work(start, stop)`` for pieces that do not depend on the thread count."""
+        return map_in_order(work, *self._pieces(True))
+
+    def _pieces(self, copies: bool) -> tuple[Iterator[tuple[int, int]], int]:
+        """Return the pieces, and how many threads should share them."""
         width = max(self.plan.class_count, self.plan.outputs)
         threads = self.threads() if self.size * width > _SERIAL_ENTRIES // 2 else 1
         if copies or not self.in_place or self.backend.COPIES:
@@ -107,4 +114,4 @@ class Sweep:
         # Ctrl-C is seen between pieces, so they shrink where each row meets a K x K table.
         longest = max(1, min(longest, (1 << 27) // (1 + len(self.plan.parameters))))
         pieces = split(self.size, self.cuts, longest)
-        return map_in_order(work, pieces, threads if self.size > longest else 1)
+        return pieces, threads if self.size > longest else 1
