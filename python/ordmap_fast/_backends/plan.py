@@ -50,6 +50,12 @@ class Plan(NamedTuple):
         """How much two probabilities may differ and be equal: differences carry rounding."""
         return self.tie if self.kind in ("cdf", "survival") else 0.0
 
+    def slot_array(self) -> np.ndarray:
+        """Return `slots` as int32."""
+        if isinstance(self.slots, range):
+            return np.arange(len(self.slots), dtype=np.int32)
+        return np.array(self.slots, np.int32)
+
 
 class Labels(NamedTuple):
     """True classes: ``table[codes - first]``, or the codes themselves without a table."""

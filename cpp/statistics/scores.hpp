@@ -1,0 +1,59 @@
+// Scores of a row's distribution.
+#pragma once
+
+#include "../simd/exp_log.hpp"
+#include "../tile/tile.hpp"
+
+namespace ordmap::ORDMAP_ISA {
+
+// The sum over thresholds of w_j (F_j - 1{y <= j})^2.
+template <class P>
+ORDMAP_INLINE P weighted_crps(const Tile<P>& tile, const double* weights) {
+    const P total = tile.total;
+    P cumulative = 0, sum = 0;
+    for (Index j = 0; j < tile.classes - 1; ++j) {
+        tile.fetch_ahead(j);
+        cumulative += tile.mass[j];
+        const P error = select(tile.label <= j, cumulative - total, cumulative);
+        sum = fma(error * weights[j], error, sum);
+    }
+    return sum / (total * total);
+}
+
+template <class P>
+void crps(const Tile<P>& tile, P* out) {
+    *out = weighted_crps(tile, tile.plan.parameters);
+}
+
+// The sum over classes of (p_j - 1{y = j})^2.
+template <class P>
+void brier(const Tile<P>& tile, P* out) {
+    const P total = tile.total;
+    P sum = 0;
+    for (Index j = 0; j < tile.classes; ++j) {
+        tile.fetch_ahead(j);
+        const P error = select(tile.label == j, tile.mass[j] - total, tile.mass[j]);
+        sum = fma(error, error, sum);
+    }
+    *out = sum / (total * total);
+}
+
+template <class P>
+void log_loss(const Tile<P>& tile, P* out) {
+    const P log_mass = tile.from_logits ? tile.log_label_mass : log(tile.at_label(tile.mass));
+    *out = minimum(maximum(log_normal(tile.total) - log_mass, P(0)), P(tile.plan.parameters[0]));
+}
+
+template <class P>
+void entropy(const Tile<P>& tile, P* out) {
+    const P scale = 1 / tile.total;
+    P sum = 0;
+    for (Index j = 0; j < tile.classes; ++j) {
+        tile.fetch_ahead(j);
+        const P p = tile.mass[j] * scale;
+        sum = fma(p, log_normal(maximum(p, P(FloatFormat<P>::smallest_normal))), sum);
+    }
+    *out = maximum(0 - sum, P(0)) * tile.plan.parameters[0];
+}
+
+}  // namespace ordmap::ORDMAP_ISA

@@ -1,0 +1,130 @@
+// From the caller's memory, in any layout, into a tile.
+#pragma once
+
+#include "../simd/transpose.hpp"
+#include "tile.hpp"
+
+namespace ordmap::ORDMAP_ISA {
+
+// Takes the input a column at a time, and adds it up while it is in registers.
+template <class P>
+struct Loader {
+    using Bits = typename P::Bits;
+
+    const std::int32_t* const slots;
+    P* const mass;
+    const Lookahead<P> ahead;
+    P total = 0;
+    Bits signs = 0;
+
+    ORDMAP_INLINE explicit Loader(const Tile<P>& tile)
+        : slots(tile.plan.slots), mass(tile.mass), ahead(tile.ahead) {}
+
+    ORDMAP_INLINE void take(Index c, const P& column) {
+        ahead.ask(0, c);
+        mass[slots[c]] = column;
+        total += column;
+        signs |= column.template bits_as<Bits>();
+    }
+
+    ORDMAP_INLINE void finish(Tile<P>& tile) const {
+        tile.total = total;
+        tile.signs = signs.template bits_as<Mask<P>>();
+    }
+};
+
+// The pack of the source's type with the same rows as P.
+template <class S, class P>
+using SourcePack = Pack<S, lanes_of<Vector<S>>, P::rows / lanes_of<Vector<S>>>;
+
+// Reads columns c..c + Size of contiguous rows, and takes those from `begin` to `end`.
+template <class S, int Size, class P>
+ORDMAP_INLINE void load_piece(const char* rows, Index stride, Index c, Index begin, Index end,
+                              Loader<P>& loader) {
+    using Read = SourcePack<S, P>;
+    Read packs[Size];
+#pragma GCC unroll 8
+    for (int i = 0; i < Read::vectors; ++i) {
+        Vector<S> columns[Size];
+        read_transposed(rows + i * Read::lanes * stride + c * Index(sizeof(S)), stride, columns);
+#pragma GCC unroll 8
+        for (int k = 0; k < Size; ++k) packs[k].v[i] = columns[k];
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < Size; ++k)
+        if (begin <= c + k && c + k < end) loader.take(c + k, convert<P>(packs[k]));
+}
+
+// The last piece of a row overlaps the one before, rather than pass the end.
+template <class S, class P>
+void load_rows(const Source& source, Index first, Tile<P>& tile) {
+    constexpr int full = long_piece<S>, half = short_piece<S>;
+    const Index stride = source.row_stride, width = tile.plan.width;
+    const char* const rows = source.data + first * stride;
+    Loader<P> loader(tile);
+    Index c = 0;
+    for (; c + full <= width; c += full) load_piece<S, full>(rows, stride, c, c, c + full, loader);
+    if (width - c > half) load_piece<S, full>(rows, stride, c ? width - full : 0, c, width, loader);
+    else if (c < width) load_piece<S, half>(rows, stride, c ? width - half : 0, c, width, loader);
+    loader.finish(tile);
+}
+
+template <class S, int... I>
+ORDMAP_INLINE Vector<S> read_strided(const char* from, Index stride, Indices<I...>) {
+    return Vector<S>{read<S>((void(I), next_row(from, stride)))...};
+}
+
+template <class S, class P, bool Contiguous>
+void load_columns(const Source source, Index first, Tile<P>& tile) {
+    using Read = SourcePack<S, P>;
+    const Index width = tile.plan.width;
+    Loader<P> loader(tile);
+    for (Index c = 0; c < width; ++c) {
+        const Column column = column_of(source, c);
+        const Index stride = Contiguous ? Index(sizeof(S)) : column.stride;
+        Read values;
+#pragma GCC unroll 8
+        for (int i = 0; i < Read::vectors; ++i) {
+            const char* const from = column.data + (first + i * Read::lanes) * stride;
+            values.v[i] = Contiguous ? read<Vector<S>>(from)
+                                     : read_strided<S>(from, stride, indices<Read::lanes>);
+        }
+        loader.take(c, convert<P>(values));
+    }
+    loader.finish(tile);
+}
+
+// Any number of rows. Lanes without a row repeat the first, so they are never the first bad one.
+template <class S, class P>
+void load_few(const Source& source, Index first, Index rows, Tile<P>& tile) {
+    const Index width = tile.plan.width;
+    Loader<P> loader(tile);
+    for (Index c = 0; c < width; ++c) {
+        const auto [data, stride] = column_of(source, c);
+        P& column = tile.mass[loader.slots[c]];
+        column = read<S>(data + first * stride);
+        for (Index row = 1; row < rows; ++row) column[row] = read<S>(data + (first + row) * stride);
+    }
+    for (Index c = 0; c < width; ++c) loader.take(c, tile.mass[loader.slots[c]]);
+    loader.finish(tile);
+}
+
+template <class S, class P>
+ORDMAP_INLINE void load_values(const Source& source, Index first, Index rows, Tile<P>& tile) {
+    if constexpr (P::vectors > 1) {
+        if (rows == P::rows) {
+            // A piece is longer than a very short row: other rows must then follow directly.
+            const Index width = tile.plan.width;
+            const bool pieces_fit =
+                width >= long_piece<S> || (source.row_stride == width * Index(sizeof(S)) &&
+                                           first + rows + long_piece<S> <= source.rows);
+            if (lies_by_rows(source) && pieces_fit) return load_rows<S>(source, first, tile);
+            if (source.row_stride == sizeof(S))
+                return load_columns<S, P, true>(source, first, tile);
+            return load_columns<S, P, false>(source, first, tile);
+        }
+    }
+    load_few<S>(source, first, rows, tile);
+}
+
+}  // namespace ordmap::ORDMAP_ISA

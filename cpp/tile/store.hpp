@@ -1,0 +1,64 @@
+// From a tile's results into the caller's memory, in any type and layout.
+#pragma once
+
+#include "../simd/pack.hpp"
+#include "../simd/transpose.hpp"
+
+namespace ordmap::ORDMAP_ISA {
+
+template <class Out, class T>
+ORDMAP_INLINE Out cast_result(T x) {
+    // Every instruction set converts to int32, which holds any class.
+    if constexpr (std::is_integral_v<Out>) return Out(std::int32_t(x));
+    else return Out(x);
+}
+
+template <class Out, class P>
+void store_rows(char* to, Index stride, const P* results, Index count) {
+    constexpr int size = short_piece<Out>, lanes = lanes_of<Vector<Out>>;
+    using Stored = Pack<Out, lanes, P::rows / lanes>;
+    for (Index next = 0; next < count; next += size) {
+        const Index c = next < count - size ? next : count - size;
+        Stored packs[size];
+        for (int k = 0; k < size; ++k) packs[k] = convert<Stored>(results[c + k]);
+        for (int i = 0; i < Stored::vectors; ++i) {
+            Vector<Out> columns[size];
+            for (int k = 0; k < size; ++k) columns[k] = packs[k].v[i];
+            write_transposed(to + i * lanes * stride + c * Index(sizeof(Out)), stride, columns);
+        }
+    }
+}
+
+template <class Out, class P>
+[[gnu::noinline]] void store_as(const Output& output, Index first, Index rows,
+                                const P* __restrict results, Index count) {
+    const Index stride = output.row_stride, column_stride = output.column_stride;
+    char* to = output.data + first * stride;
+    if constexpr (std::is_floating_point_v<Out> && P::vectors > 1)
+        if (rows == P::rows && column_stride == sizeof(Out) && count >= short_piece<Out>)
+            return store_rows<Out>(to, stride, results, count);
+    for (Index c = 0; c < count; ++c) {
+        char* const column = to + c * column_stride;
+        if (rows == P::rows && stride == sizeof(Out))
+            for (int row = 0; row < P::rows; ++row)
+                write(column + row * Index(sizeof(Out)), cast_result<Out>(results[c][row]));
+        else
+            for (Index row = 0; row < rows; ++row)
+                write(column + row * stride, cast_result<Out>(results[c][row]));
+    }
+}
+
+template <class P>
+ORDMAP_INLINE void store(const Output& output, Index first, Index rows, const P* results,
+                         Index count) {
+    switch (output.is_float ? -output.item_size : output.item_size) {
+        case -8: return store_as<double>(output, first, rows, results, count);
+        case -4: return store_as<float>(output, first, rows, results, count);
+        case 1: return store_as<std::int8_t>(output, first, rows, results, count);
+        case 2: return store_as<std::int16_t>(output, first, rows, results, count);
+        case 4: return store_as<std::int32_t>(output, first, rows, results, count);
+        case 8: return store_as<std::int64_t>(output, first, rows, results, count);
+    }
+}
+
+}  // namespace ordmap::ORDMAP_ISA

@@ -1,0 +1,66 @@
+"""The C++ backend: the kernels of cpp/, in the build that suits this processor."""
+
+import os
+from functools import cache
+
+from .._core import Prepared, instruction_sets
+from .plan import THRESHOLD_KINDS, Kernel, Plan
+
+NAME, THREADED, COPIES = "cpp", True, False
+
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+
+_MOST_CLASSES_IN_SINGLE = 128
+_SAFE_IN_SINGLE = frozenset(
+    {"probabilities", "quantile", "mode", "crps", "brier", "entropy", "unimodality_deviation"}
+    | {"zero_one_risk", "absolute_risk"}
+)
+_READING_TINY_MASSES = frozenset({"log_loss", "is_unimodal", "summary", "shape_summary"})
+_FITTING = frozenset({"unimodality_deviation", "project_unimodal", "summary", "shape_summary"})
+
+
+@cache
+def instruction_set() -> str:
+    """Return the widest instruction set that the processor has and ORDMAP_ISA allows."""
+    cap = os.environ.get("ORDMAP_ISA", "").strip().lower() or INSTRUCTION_SETS[-1]
+    if cap not in INSTRUCTION_SETS:
+        raise ValueError(f"ORDMAP_ISA must be one of {list(INSTRUCTION_SETS)}, not {cap!r}")
+    return instruction_sets()[: INSTRUCTION_SETS.index(cap) + 1][-1]
+
+
+def prepare(plan: Plan) -> Kernel:
+    """Return the kernel that carries out `plan`."""
+    return Prepared(
+        plan,
+        plan.slot_array(),
+        plan.kind in THRESHOLD_KINDS,
+        _single_suffices(plan),
+        _row_nanoseconds(plan),
+        instruction_set(),
+    ).run
+
+
+def _single_suffices(plan: Plan) -> bool:
+    """Return whether float32 arithmetic keeps scores within 1e-5, and decisions the same."""
+    if plan.class_count > _MOST_CLASSES_IN_SINGLE or plan.slack or plan.tolerance > 0.5:
+        return False
+    if plan.statistic in _READING_TINY_MASSES:
+        return plan.kind in ("proba", "logits")
+    if plan.statistic == "crps":
+        return max(plan.parameters.tolist()) <= 1
+    return plan.statistic in _SAFE_IN_SINGLE
+
+
+def _row_nanoseconds(plan: Plan) -> float:
+    """Return roughly what a row costs, which decides whether threads are worth starting."""
+    classes = plan.class_count
+    per_class = 0.1
+    if plan.kind in ("logits", "coral", "corn") or plan.statistic == "entropy":
+        per_class += 0.2
+    if plan.statistic in _FITTING:
+        per_class += min(0.03 * classes, 4)
+    elif plan.statistic in ("risk", "least_risk"):
+        per_class += 0.02 * classes
+    elif plan.statistic == "quantile":
+        per_class += 0.04 * (plan.outputs - 1)
+    return 0.2 + per_class * classes + 0.2 * plan.outputs
