@@ -59,26 +59,24 @@ def arrow_column(values: Any, name: str, _index: Any = None) -> Column:
     return _ArrowColumn(values, name)
 
 
-def _cuts(columns: list[pa.ChunkedArray], size: int) -> list[int] | None:
+class _Chunks:
+    """A column's chunks, found by row: a `ChunkedArray` takes ten times as long to slice."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        self._chunks = column.chunks
+        self.starts = [0, *accumulate(map(len, self._chunks[:-1]))]
+
+    def numbers(self, start: int, stop: int) -> np.ndarray:
+        """Return a view of rows that lie in one chunk without nulls."""
+        chunk = bisect_right(self.starts, start) - 1
+        first = self.starts[chunk]
+        return self._chunks[chunk].to_numpy()[start - first : stop - first]
+
+
+def _cuts(columns: list[_Chunks], size: int) -> list[int] | None:
     """Return the rows at which a chunk starts, or None if the chunks are better joined."""
-    broken = [column.chunks for column in columns if column.num_chunks > 1]
-    if not broken:
-        return []
-    cuts = {end for chunks in broken for end in accumulate(map(len, chunks))} - {0, size}
+    cuts = {start for column in columns for start in column.starts} - {0, size}
     return sorted(cuts) if len(cuts) <= size // _SHORTEST_CHUNK else None
-
-
-class _Views:
-    """A column's chunks in NumPy, where slicing costs a tenth and holds the GIL for less."""
-
-    def __init__(self, arrays: list[np.ndarray]) -> None:
-        self._arrays = arrays
-        self._starts = [0, *accumulate(map(len, arrays[:-1]))]
-
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        chunk = bisect_right(self._starts, start) - 1
-        first = self._starts[chunk]
-        return self._arrays[chunk][start - first : stop - first]
 
 
 class _ArrowMatrix(Matrix):
@@ -87,7 +85,8 @@ class _ArrowMatrix(Matrix):
     def __init__(self, columns: list[pa.ChunkedArray]) -> None:
         size = len(columns[0]) if columns else 0
         self.shape, self._columns = (size,), columns
-        cuts = _cuts(columns, size)
+        self._chunks = list(map(_Chunks, columns))
+        cuts = _cuts(self._chunks, size)
         self.cuts = cuts or ()
         self.in_place = cuts is not None and not any(column.null_count for column in columns)
 
@@ -124,14 +123,10 @@ class _TableMatrix(_ArrowMatrix):
             dtypes.add(dtype)
         self._choose_type(*dtypes)
         self.in_place &= dtypes == {self.dtype}
-        if self.in_place:
-            self._views = [
-                _Views([_floats(c, self.dtype) for c in each.chunks]) for each in columns
-            ]
 
     def read(self, start: int, stop: int) -> list[np.ndarray]:
         if self.in_place:
-            return [views.rows(start, stop) for views in self._views]
+            return [as_floats(chunks.numbers(start, stop), self.dtype) for chunks in self._chunks]
         return [_floats(_piece(column, start, stop), self.dtype) for column in self._columns]
 
 
@@ -205,7 +200,7 @@ class _ArrowColumn(Column):
             raise TypeError(f"{name} must be one column of plain values, not {column.type}")
         self.name, self.shape, self._column = name, (len(column),), column
         self.coded = pa.types.is_dictionary(column.type)
-        cuts = _cuts([column], len(column))
+        cuts = _cuts([_Chunks(column)], len(column)) if column.num_chunks > 1 else []
         self.cuts = cuts or ()
         self.in_place = (
             cuts is not None
