@@ -212,3 +212,13 @@ def test_what_cannot_be_written_is_explained(run, save, parity, flags, message):
     save(parity.append_column("tags", pa.array([["a"]] * 3)), "in.parquet")
     assert message in run.fails(f"score in.parquet {flags}")
     assert [path.name for path in Path().iterdir()] == ["in.parquet"]
+
+
+def test_parquet_is_compressed_except_where_that_saves_nothing(run, save, load):
+    p = np.random.default_rng(0).random(5000)
+    table = pa.table({"id": np.arange(5000), "p": np.c_[p, 1 - p].tolist(), "r": p.round(1)})
+    save(table, "in.parquet")
+    run("score in.parquet -o out.parquet")
+    group = pq.read_metadata("out.parquet").row_group(0)
+    assert [group.column(i).compression for i in range(3)] == ["SNAPPY", "UNCOMPRESSED", "SNAPPY"]
+    assert load("out.parquet").select(table.column_names).equals(load("in.parquet"))

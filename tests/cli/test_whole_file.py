@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pyarrow as pa
@@ -58,9 +59,11 @@ def test_a_late_bad_row_changes_nothing(
     run(f"score good.parquet -o earlier.{suffix} --label y")
     before = folder()
     assert len(before) == 3
+    threads = set(threading.enumerate())
     for name in ("earlier", "new"):
         assert "row 500" in run.fails(f"score bad.parquet -o {name}.{suffix} --label y")
     assert folder() == before
+    assert set(threading.enumerate()) <= threads
 
 
 @posix

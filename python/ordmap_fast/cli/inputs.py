@@ -5,7 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -79,12 +79,12 @@ class Inputs:
     @contextmanager
     def mapped(self, work: Callable[[Batch], T], request: Request) -> Iterator[Iterator[T]]:
         """The result of `work` on each batch, with a progress bar."""
-        results = ((work(batch), batch.bytes_read) for batch in read_ahead(self.batches(request)))
         total = sum(part.path.stat().st_size for part in self.parts)
         hidden = not sys.stderr.isatty() or total < 10_000_000
         with (
             click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar,
-            closing(read_ahead(results)) as ahead,
+            read_ahead(self.batches(request)) as batches,
+            read_ahead((work(batch), batch.bytes_read) for batch in batches) as ahead,
         ):
 
             def advancing() -> Iterator[T]:

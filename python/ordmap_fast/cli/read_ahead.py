@@ -1,16 +1,25 @@
 """Overlap of reading, scoring and writing, all of which release the GIL."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """The same items, each made on another thread while the one before is in use."""
-    with ThreadPoolExecutor(max_workers=1) as worker:
+@contextmanager
+def read_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
+    """The same items, each made on another thread while the one before is in use.
+
+    The thread ends with the block. Left to the garbage collector, joining it can deadlock.
+    """
+
+    def ahead() -> Iterator[T]:
         coming = worker.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = worker.submit(next, items, None)
             yield item
+
+    with ThreadPoolExecutor(max_workers=1) as worker:
+        yield ahead()

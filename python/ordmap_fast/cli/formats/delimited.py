@@ -23,7 +23,7 @@ from ordmap_fast.cli.formats.part import LINES, Batches, Part, Request
 
 # Commas come last: they also split a file whose numbers have decimal commas into even rows.
 SEPARATORS = "\t;|,"
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
 
 
@@ -62,8 +62,12 @@ def open_part(path: Path, options: TextOptions) -> Part:
     return Part(path, schema, partial(_read, path, schema, layout, options), layout.separator)
 
 
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def _decompressed(source: pa.NativeFile, path: Path) -> pa.NativeFile:
-    return pa.CompressedInputStream(source, "gzip") if path.suffix.lower() == ".gz" else source
+    return pa.CompressedInputStream(source, "gzip") if _is_gzip(path) else source
 
 
 def _find_layout(lines: list[str], options: TextOptions) -> Layout:
@@ -109,11 +113,12 @@ def _read(
     done = Progress()
     is_utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
     # A small file is read before Polars is imported. With semicolons, 1.234 may be a thousand.
-    if is_utf8 and layout.separator != ";" and request.numbers and _is_large(path):
+    if is_utf8 and layout.separator != ";" and _is_large(path):
         from ordmap_fast.cli.formats import plain_lines
 
-        with pa.OSFile(str(path)) as source:
-            size, file = source.size(), io.BufferedReader(_decompressed(source, path))
+        with path.open("rb") as source:
+            size = path.stat().st_size
+            file = io.BufferedReader(_decompressed(source, path)) if _is_gzip(path) else source
             for batch, offset in plain_lines.read(
                 file, schema.names, layout.separator, layout.header_end, BLOCK_BYTES, request
             ):
@@ -125,7 +130,7 @@ def _read(
 
 
 def _is_large(path: Path) -> bool:
-    return path.stat().st_size > 4 * BLOCK_BYTES
+    return path.stat().st_size > 2 * BLOCK_BYTES
 
 
 def _read_any(
@@ -150,7 +155,7 @@ def _read_any(
                 # Only the serial reader knows the number of a row.
                 pa.csv.ReadOptions(
                     use_threads=False,
-                    block_size=BLOCK_BYTES,
+                    block_size=BLOCK_BYTES // 4,  # It reads dozens of blocks ahead.
                     skip_rows=skip,
                     column_names=schema.names,
                     encoding=options.encoding,
@@ -216,6 +221,7 @@ def write(
                     sink,  # type: ignore[call-overload]
                     include_header=False,
                     separator=separator,
+                    batch_size=8192,
                     quote_style="never" if in_lines else "necessary",
                 )
             except pl.exceptions.PolarsError as error:

@@ -1,8 +1,8 @@
 """Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +16,7 @@ from ordmap_fast.cli.formats.part import (
     without_views,
 )
 
+SAMPLE_ROWS = 4096
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 SCHEMAS = (SPARK_SCHEMA, b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
 """Lists of the columns that other programs trust over the file: they would hide added columns."""
@@ -57,17 +58,49 @@ def _open(source: pa.NativeFile) -> pq.ParquetFile:
 
 def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     schema = pa.schema([f.with_type(without_views(f.type)) for f in schema], schema.metadata)
-    # Building a dictionary of numbers that rarely repeat would take most of the time.
-    repetitive = [field.name for field in schema if not pa.types.is_primitive(field.type)]
-    with pq.ParquetWriter(
-        file, schema, use_dictionary=repetitive, write_batch_size=1 << 14
-    ) as writer:
-        group, size = [], 0
-        for batch in batches:
-            group.append(batch if batch.schema == schema else batch.cast(schema))
-            size += batch.nbytes
-            if size >= BATCH_BYTES // 2:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
-        if group:
-            writer.write_table(pa.Table.from_batches(group))
+    groups = _row_groups(batches, schema)
+    first = next(groups)
+    options = _encodings(first.slice(0, SAMPLE_ROWS))
+    with pq.ParquetWriter(file, schema, write_batch_size=1 << 14, **options) as writer:
+        writer.write_table(first)
+        del first
+        for group in groups:
+            writer.write_table(group)
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.Table]:
+    group, size = [], 0
+    for batch in batches:
+        group.append(batch if batch.schema == schema else batch.cast(schema))
+        size += batch.nbytes
+        if size >= BATCH_BYTES // 2:
+            yield pa.Table.from_batches(group)
+            group, size = [], 0
+    if group:
+        yield pa.Table.from_batches(group)
+
+
+def _encodings(sample: pa.Table) -> dict[str, Any]:
+    """For each column, a dictionary and Snappy only where they shrink the sample.
+
+    On probabilities at full precision they save nothing, and take most of the time.
+    """
+
+    def chunks(**options: Any) -> list[pq.ColumnChunkMetaData]:
+        footers: list[pq.FileMetaData] = []
+        pq.write_table(sample, pa.MockOutputStream(), metadata_collector=footers, **options)
+        return list(map(footers[0].row_group(0).column, range(footers[0].num_columns)))
+
+    if len(sample) < SAMPLE_ROWS:
+        return {}
+    coded, compression = [], {}
+    for plain, listed in zip(chunks(use_dictionary=False), chunks(), strict=True):
+        path, enough = plain.path_in_schema, 0.9 * plain.total_uncompressed_size
+        # Text always gets one, since that is where the order of categories is kept.
+        if plain.physical_type == "BYTE_ARRAY" or listed.total_uncompressed_size < enough:
+            coded.append(path)
+        is_random = (
+            plain.physical_type in ("FLOAT", "DOUBLE") and plain.total_compressed_size > enough
+        )
+        compression[path] = "none" if is_random else "snappy"
+    return {"use_dictionary": coded, "compression": compression}

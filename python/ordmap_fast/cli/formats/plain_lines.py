@@ -37,10 +37,8 @@ def read(
     schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
     wanted = [name for name in names if name in (request.names if whole_lines else request.all)]
 
-    while block := file.read(size):
-        rest = file.readline(size)
-        block += rest
-        cells = _cells(block, separator, schema) if len(rest) < size else None
+    while block := _next_block(file, size):
+        cells = _cells(block, separator, schema) if len(block) < 2 * size else None
         if cells is None:
             return
         columns = {name: _as_arrow(cells[name]) for name in wanted}
@@ -50,6 +48,17 @@ def read(
         offset += len(block)
         yield pa.record_batch(columns), offset
     yield pa.record_batch({}), offset
+
+
+def _next_block(file: BinaryIO, size: int) -> bytes:
+    """`size` bytes and the rest of their last line, of which at most as many again."""
+    if not file.seekable():
+        return file.read(size) + file.readline(size)
+    start = file.tell()
+    file.seek(start + size)
+    rest = len(file.readline(size))
+    file.seek(start)
+    return file.read(size + rest)
 
 
 def _cells(block: bytes, separator: str, schema: dict) -> pl.DataFrame | None:
@@ -63,13 +72,13 @@ def _cells(block: bytes, separator: str, schema: dict) -> pl.DataFrame | None:
         cells = _parse(block, separator, schema)
     except (pl.exceptions.PolarsError, OSError):
         return None
-    lines = 1 + np.count_nonzero(text[:-1] == ord("\n"))
-    # Polars refuses a row that is too long, so with this total none is too short either.
-    separators = np.count_nonzero(text == ord(separator))
-    if len(cells) != lines or separators != lines * (len(schema) - 1):
-        return None
-    may_have_empty_row = all(column.has_nulls() for column in cells)
-    return None if may_have_empty_row else cells
+    # Polars refuses a row that is too long, and fills a short or empty one with nulls.
+    if cells.to_series(-1).has_nulls():
+        if np.count_nonzero(text == ord(separator)) != len(cells) * (len(schema) - 1):
+            return None
+        if all(column.has_nulls() for column in cells):
+            return None
+    return cells
 
 
 def _parse(block: bytes, separator: str, schema: dict) -> pl.DataFrame:
