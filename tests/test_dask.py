@@ -228,11 +228,22 @@ def test_bad_arguments_are_refused_before_anything_is_computed():
             om.crps(da.from_array(Y), P)
 
 
+@pytest.mark.parametrize(
+    "index", [pd.date_range("2020", periods=90, tz="CET"), [f"id {i:02}" for i in range(90)]]
+)
+def test_series_cut_elsewhere_may_have_an_index_of_any_type(index):
+    table = TABLE.set_axis(index)
+    for labels in (table.y, partitions(2, table).y):
+        assert_array_equal(om.crps(labels, partitions(3, table)[SCALE]), om.crps(Y, P))
+
+
 def test_series_of_other_rows_are_refused():
     frame = partitions(3)
-    shuffled = dd.from_pandas(TABLE.y.sample(frac=1, random_state=0), npartitions=3, sort=False)
-    with pytest.raises(ValueError, match=r"block \d: .* different indexes"):
-        om.crps(shuffled, frame[SCALE]).compute()
+    local = TABLE.y.sample(frac=1, random_state=0)
+    for shuffled in [local, *(dd.from_pandas(local, count, sort=False) for count in (2, 3))]:
+        with pytest.raises(ValueError, match=r"block \d: .* different indexes"):
+            om.crps(shuffled, frame[SCALE]).compute()
+        assert_array_equal(om.crps(shuffled.values, frame[SCALE]), om.crps(local.values, P))
     with pytest.raises(ValueError, match=r"block \d: y_true has length"):
         om.crps(frame[frame.y > 0].y, frame[SCALE]).compute()
 

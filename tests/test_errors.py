@@ -196,6 +196,8 @@ def test_a_cdf_may_end_in_a_column_of_ones_where_classes_shows_it(backend):
         (partial(om.crps, None, P), TypeError, "crps needs labels"),
         (partial(om.crps, P, Y), ValueError, "the labels come first"),
         (partial(om.crps, np.eye(3), P), ValueError, "for one-hot labels"),
+        (partial(om.crps, [0, 1, 1], P[:, 0]), ValueError, 'one column with kind="survival"'),
+        (partial(om.crps, [0, 1, 1], P[:, :1]), ValueError, 'one column with kind="survival"'),
         (partial(om.crps, 1, P), ValueError, "one value for each row"),
         (partial(om.crps, [{}, {}, {}], P), TypeError, "labels must be single"),
         (partial(om.crps, Y, P, L), TypeError, "normalize must be True or False"),

@@ -2,9 +2,11 @@ import dataclasses
 import json
 import math
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,6 +129,13 @@ def test_an_impossible_label_of_no_weight_leaves_the_log_loss_finite():
     rows = [[1, 0], [0.5, 0.5]]
     assert om.evaluate([1, 1], rows).log_loss == math.inf
     assert om.evaluate([1, 1], rows, [0, 1]).log_loss == pytest.approx(math.log(2))
+
+
+@pytest.mark.parametrize(
+    "container", [np.int8, pd.array, pa.array, lambda w: list(map(Decimal, w))]
+)
+def test_weights_are_numbers_of_any_type(container):
+    assert om.evaluate([0, 1], [[1, 0], [1, 0]], container([1, 3])).crps == 0.75
 
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf, None])

@@ -180,12 +180,16 @@ def _on_partition(
 
 def _refuse_other_rows(own: Any, other: Any) -> None:
     """A shuffle moves rows between partitions, where the local check of the index is blind."""
-    numbered = any(np.array_equal(index, np.arange(len(index))) for index in (own, other))
-    if len(own) == len(other) and not (own.equals(other) or numbered):
+    if len(own) == len(other) and not (own.equals(other) or any(map(_is_numbered, (own, other)))):
         raise ValueError(
             "proba and a series beside it have different indexes: take both from one frame, or"
-            " pair rows by position with .reset_index(drop=True)"
+            " pair rows by position with the series' .values"
         )
+
+
+def _is_numbered(index: Any) -> bool:
+    """Return whether the index only counts the rows, and so says nothing of which they are."""
+    return index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
 
 
 def _blaming(block: Any, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -264,7 +268,21 @@ def _beside_frame(values: Any, name: str, proba: Any) -> Any:
     if values is None or _partitioned_alike(values, proba):
         return values
     column = _as_array(values, name)
-    if _is_measured(column) or column.numblocks != (proba.npartitions,):
-        column = _recut(column, name, (tuple(proba.map_partitions(len).compute()),))
+    if not _is_measured(column) and column.numblocks == (proba.npartitions,):
+        return _as_series(column)
+    chunks = (tuple(proba.map_partitions(len).compute()),)
+    series = _as_series(_recut(column, name, chunks))
+    if not hasattr(values, "loc") or (not is_lazy(values) and _is_numbered(values.index)):
+        return series
+    # The index travels along, to be checked against that of each partition.
+    index = _as_series(_recut(_as_array(values.index, name), name, chunks))
+    return series.map_partitions(_on_index, index, meta=series._meta, enforce_metadata=False)
+
+
+def _as_series(column: Any) -> Any:
     with dask.config.set({"dataframe.convert-string": False}):  # Labels need not be text.
         return column.to_dask_dataframe().reset_index(drop=True)
+
+
+def _on_index(series: Any, index: Any) -> Any:
+    return series.set_axis(index.infer_objects())

@@ -1,7 +1,7 @@
 """Rules that choose a class for each row."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ._engine.options import Keywords
 from ._engine.rows import per_row
 from ._engine.statistic import Statistic, check_table_size, finite_numbers
+from ._intake.scale import named_order
 
 _MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
 _MODE = Statistic("mode", "decision")
@@ -66,7 +67,7 @@ def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
 
     def regret(class_count: int) -> np.ndarray:
         # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
-        table = _loss_table(loss, class_count)
+        table = _loss_table(loss, class_count, keywords)
         return table - table.min(axis=1, keepdims=True)
 
     return per_row(Statistic("least_risk", "decision", regret, reusable=False), proba, keywords)
@@ -82,7 +83,8 @@ def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
     """
     if isinstance(loss, str):
         return per_row(_named(loss, _RISKS), proba, keywords)
-    risk = Statistic("risk", "score", lambda k: _loss_table(loss, k), "classes", reusable=False)
+    table = partial(_loss_table, loss, keywords=keywords)
+    risk = Statistic("risk", "score", table, "classes", reusable=False)
     return per_row(risk, proba, keywords)
 
 
@@ -104,7 +106,7 @@ def _named(loss: str, statistics: dict[str, Statistic]) -> Statistic:
     return statistics[loss]
 
 
-def _loss_table(loss: Any, class_count: int) -> np.ndarray:
+def _loss_table(loss: Any, class_count: int, keywords: Keywords) -> np.ndarray:
     check_table_size(class_count, "a loss matrix")
     table = finite_numbers(loss, "loss")
     if table.shape != (class_count, class_count):
@@ -112,4 +114,8 @@ def _loss_table(loss: Any, class_count: int) -> np.ndarray:
             f"loss has shape {table.shape}, but {class_count} classes need a"
             f" {class_count} x {class_count} matrix loss[true, predicted]"
         )
+    if hasattr(loss, "loc") and hasattr(loss, "columns"):  # A pandas frame names its classes.
+        classes = keywords.get("classes")
+        rows, columns = (named_order(names.tolist(), classes) for names in loss.axes)
+        return table[np.ix_(rows, columns)]
     return table

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -69,6 +70,23 @@ def test_columns_named_for_classes_are_matched_by_name(frame):
     assert read(["3", "1", "2"], frame, classes=[1, 2, 3]) == [0.25, 0.625, 0.125]
     assert read(["2", "0", "1"], frame) == [0.25, 0.625, 0.125]
     assert read(L, frame, classes=["none", *L]) == [0, *ROW]
+
+
+def test_an_xarray_is_matched_by_its_coordinates():
+    proba = xr.DataArray(np.c_[ROW], {"grade": L[::-1]}, ["grade", "row"])
+    assert om.to_proba(proba, classes=L, axis=0).tolist() == [ROW[::-1]]
+
+
+def test_a_loss_matrix_in_a_frame_is_matched_by_name():
+    loss = pd.DataFrame(np.arange(9).reshape(3, 3), L, L)
+    risks = om.expected_loss(ROW, loss.loc[sorted(L), L[::-1]], classes=L)
+    assert risks.tolist() == (ROW @ loss.to_numpy()).tolist()
+    assert om.bayes_decision(ROW, loss[L[::-1]], classes=L) == "low"
+
+
+def test_columns_beside_those_of_the_classes_are_named():
+    with pytest.raises(ValueError, match=re.escape("the columns ['id'] of proba are not classes")):
+        read(["low", "high", "id"], classes=["low", "high"])
 
 
 def test_an_error_counts_columns_as_they_were_given():

@@ -11,6 +11,7 @@ from .arrays import ArrayMatrix, array_column
 from .column import Column
 from .matrix import Matrix
 from .objects import object_matrix
+from .scale import BINARY_CURE
 
 __all__ = ["Column", "Matrix", "as_column", "is_lazy", "open_column", "open_matrix"]
 
@@ -81,6 +82,8 @@ def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     cure = ""
     if name == "y_true" and len(column.shape) == len(matrix.shape) + 2:
         cure = "; the labels come first, then proba"
+    elif name == "y_true" and not matrix.shape and column.shape == (matrix.width,):
+        cure = BINARY_CURE
     elif name == "y_true" and column.shape[:-1] == matrix.shape and column.shape:
         cure = "; for one-hot labels pass y_true.argmax(axis=-1)"
     raise ValueError(

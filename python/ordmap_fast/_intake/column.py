@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
+from numbers import Number
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -52,6 +53,8 @@ class Column(ABC):
             piece = np.array([*values, np.nan])[piece.codes]
         elif piece.dtype == object:
             piece = np.array([np.nan if is_missing(value) else value for value in piece])
+        if piece.dtype == object and all(is_real(value) for value in piece):
+            piece = piece.astype(np.float64)
         if piece.dtype.kind not in "biuf":
             raise TypeError(f"{self.name} must hold real numbers, not {piece.dtype}")
         return piece.astype(np.float64, copy=False)
@@ -63,6 +66,11 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:
         return True
+
+
+def is_real(value: Any) -> bool:
+    """Return whether `value` is a real number of any type, Decimal included."""
+    return isinstance(value, Number) and not isinstance(value, complex)
 
 
 def factorize(piece: np.ndarray | Factor) -> Factor:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from .arrays import ArrayMatrix, as_array
-from .column import is_missing
+from .column import is_missing, is_real
 from .matrix import FLOAT64, Matrix, ragged
 
 
@@ -40,7 +39,10 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
         array = _stack(proba)
     if array.ndim == 0:
         raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
-    return ArrayMatrix(objects_as_floats(array) if array.dtype == object else array, axis)
+    matrix = ArrayMatrix(objects_as_floats(array) if array.dtype == object else array, axis)
+    if hasattr(proba, "indexes") and proba.dims[axis] in proba.indexes:  # xarray's coordinates
+        matrix.names = proba.indexes[proba.dims[axis]].tolist()
+    return matrix
 
 
 def objects_as_floats(array: np.ndarray, name: str = "proba") -> np.ndarray:
@@ -49,9 +51,9 @@ def objects_as_floats(array: np.ndarray, name: str = "proba") -> np.ndarray:
     def number(value: Any) -> float:
         if is_absent(value):
             return math.nan
-        if not isinstance(value, Number) or isinstance(value, complex):
+        if not is_real(value):
             raise TypeError(f"{name} must hold real numbers, not {value!r}")
-        return float(value)  # type: ignore[arg-type]
+        return float(value)
 
     entries = np.ma.filled(array, math.nan)
     return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)

@@ -13,6 +13,10 @@ from .._backends.plan import THRESHOLD_KINDS
 from .column import is_missing, plain_list
 
 MAX_CLASSES = 65_536
+BINARY_CURE = (
+    '; for two classes and one number a row, pass one column with kind="survival" (the'
+    ' probability of the higher class) or kind="coral" (its logit)'
+)
 
 
 @dataclass(eq=False)
@@ -99,6 +103,11 @@ def resolve_scale(
     return Scale(labels, _slots(held, labels, width, named), named)
 
 
+def named_order(names: list[Any], classes: Any) -> np.ndarray:
+    """Return the order that puts a table's rows or columns, one for each class, in scale order."""
+    return np.argsort(resolve_scale(classes, None, None, names, len(names), "proba").slots)
+
+
 def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
     """Return the number of columns that the keywords call for."""
     for labels in (columns, classes, declared):
@@ -118,7 +127,7 @@ def _check_size(size: int, upper_only: bool = False) -> None:
     if size > MAX_CLASSES + upper_only or (size < 2 and not upper_only):
         raise ValueError(
             f"there must be 2 to {MAX_CLASSES:,} classes, not {size:,}:"
-            " proba needs a column for each class along its class axis"
+            f" proba needs a column for each class along its class axis{BINARY_CURE * (size == 1)}"
         )
 
 
@@ -177,6 +186,9 @@ def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
         return _label_list(found, "the column names of proba")
     if list(map(str, names)) == list(map(str, range(len(names)))):
         return None  # The names that a frame gets by default.
+    if len(names) > len(labels) == len(set(found) - {None}):
+        others = [name for name, label in zip(names, found, strict=True) if label is None]
+        raise ValueError(f"the columns {brief(others)} of proba are not classes: leave them out")
     # Names such as "p_high" or "High" are not classes, yet can show that order would be wrong.
     texts = [str(name).strip().casefold() for name in names]
     prefix, suffix = _shared_start(texts), _shared_start([text[::-1] for text in texts])
