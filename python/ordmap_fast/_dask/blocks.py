@@ -1,0 +1,122 @@
+"""Running a function on each block of an array or partition of a frame, and naming a bad one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from .._engine.options import Keywords
+from .._errors import RowError
+
+
+@dataclass
+class ArrayBlocks:
+    """An array whose last axis holds whole rows, and columns with a last axis of length 1."""
+
+    proba: Any
+    columns: list[Any]
+    keywords: Keywords
+
+    def map(self, work: Callable[..., Any], name: str) -> Any:
+        sample = self._sample(work)
+        result = self._apply(work, name, sample.dtype, (*self.proba.chunks[:-1], sample.shape[1:]))
+        return result if sample.ndim == 2 else result[..., 0]
+
+    def summaries(self, work: Callable[..., Any]) -> list[Any]:
+        self._sample(work)
+        chunks = tuple((1,) * count for count in self.proba.numblocks)
+        return list(self._apply(work, "summarize", object, chunks).to_delayed().flat)
+
+    def _sample(self, work: Callable[..., Any]) -> np.ndarray:
+        """Run on no rows, which checks the keywords now and shows the type of the result."""
+        return work(np.empty((0, self.proba.shape[-1]), self.proba.dtype), *_blank(self.columns))
+
+    def _apply(self, work: Callable[..., Any], name: str, dtype: Any, chunks: Any) -> Any:
+        return da.map_blocks(
+            _on_block,
+            self.proba,
+            *self.columns,
+            work=work,
+            token=name,
+            chunks=(*chunks[:-1], chunks[-1] or (1,)),
+            meta=np.empty((0,) * self.proba.ndim, dtype),
+        )
+
+
+def _on_block(proba: Any, *columns: Any, work: Callable[..., Any], block_id: Any = None) -> Any:
+    # The extra first axis makes even a lone row's result an array.
+    columns = tuple(None if column is None else column[None, ..., 0] for column in columns)
+    block = block_id[0] if len(block_id) <= 2 else block_id[:-1]
+    result = _blaming(block, work, proba[None], *columns)
+    return result.reshape(result.shape[1:] + (1,) * (proba.ndim + 1 - result.ndim))
+
+
+@dataclass
+class FrameBlocks:
+    """A frame, or a series of lists, and series with as many partitions."""
+
+    proba: Any
+    columns: list[Any]
+    keywords: Keywords
+
+    def map(self, work: Callable[..., Any], name: str) -> Any:
+        return self._apply(work, name, self._sample(work))
+
+    def summaries(self, work: Callable[..., Any]) -> list[Any]:
+        self._sample(work)
+        return self._apply(work, "summarize", (None, object)).to_delayed()
+
+    def _sample(self, work: Callable[..., Any]) -> Any:
+        return work(self.proba._meta, *_blank(self.columns))
+
+    def _apply(self, work: Callable[..., Any], name: str, meta: Any) -> Any:
+        return self.proba.map_partitions(
+            _on_partition,
+            *self.columns,
+            work=work,
+            token=name,
+            meta=meta,
+            enforce_metadata=False,
+        )
+
+
+def _on_partition(
+    proba: Any, *columns: Any, work: Callable[..., Any], partition_info: Any = None
+) -> Any:
+    def checked() -> Any:
+        for column in columns:
+            if column is not None:
+                _refuse_other_rows(column.index, proba.index)
+        return work(proba, *columns)
+
+    return _blaming(partition_info["number"], checked)
+
+
+def _refuse_other_rows(own: Any, other: Any) -> None:
+    """A shuffle moves rows between partitions, where the local check of the index is blind."""
+    if len(own) == len(other) and not (own.equals(other) or any(map(is_numbered, (own, other)))):
+        raise ValueError(
+            "proba and a series beside it have different indexes: take both from one frame, or"
+            " pair rows by position with the series' .values"
+        )
+
+
+def is_numbered(index: Any) -> bool:
+    """Return whether the index only counts the rows, and so says nothing of which they are."""
+    return index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
+
+
+def _blaming(block: Any, work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    except RowError as error:
+        raise RowError(error.row, error.cause, error.argument, error.column, block) from None
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"block {block}: {error}") from error
+
+
+def _blank(columns: list[Any]) -> list[Any]:
+    return [None if column is None else np.empty(0, np.intp) for column in columns]
