@@ -1,5 +1,6 @@
 """Computing a statistic of every row."""
 
+from dataclasses import replace
 from functools import lru_cache
 from os import environ
 from typing import Any
@@ -90,7 +91,8 @@ def _kept(
     statistic: Statistic, dtype: np.dtype, width: int, _default_backend: str | None, **keywords: Any
 ) -> tuple[Kernel, tuple[int, ...], np.dtype] | None:
     options = parse_options(Keywords(**keywords))  # type: ignore[typeddict-item]
-    sweep = Sweep(statistic, np.empty((0, width), dtype), np.empty(0, _INDEX), options)
+    once = replace(statistic, reusable=False)  # This cache is the only one to hold the kernel.
+    sweep = Sweep(once, np.empty((0, width), dtype), np.empty(0, _INDEX), options)
     if not (sweep.backend.THREADED and sweep.in_place and sweep.matrix.dtype == dtype):
         return None
     return sweep.kernel, sweep.last_axis, statistic.dtype(dtype)
