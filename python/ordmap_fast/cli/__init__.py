@@ -1,5 +1,6 @@
 """The `ordmap` command."""
 
+import gc
 import sys
 
 from ordmap_fast._extras import needs_extra
@@ -23,3 +24,5 @@ def main() -> None:
         ordmap(prog_name="ordmap")
     except (ImportError, MemoryError, OSError, ValueError) as error:
         sys.exit(f"Error: {str(error) or type(error).__name__}")
+    finally:
+        gc.freeze()  # Spares the exit a search of every imported module for garbage.

@@ -72,6 +72,8 @@ class Predictions:
         for names in [] if held else proba_columns.named_after(in_names, self.proba):
             if len(names) == len(self.proba):
                 held = [scale[names.index(name)] for name in self.proba]
+        if not (held or in_names) and len(scale) == len(self.proba):
+            held = scale  # Else the library would read the made-up names.
         if not (scale or held) and keywords["kind"] in ("proba", "weights", "logits"):
             self._mention_numbering()
         self.class_type = self._class_type(scale or held)

@@ -15,6 +15,7 @@ from ordmap_fast.cli.formats.part import (
     rows_per_batch,
     without_views,
 )
+from ordmap_fast.cli.formats.write_behind import write_behind
 
 SAMPLE_ROWS = 4096
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
@@ -48,7 +49,7 @@ def _open(source: pa.NativeFile) -> pq.ParquetFile:
         source,
         metadata=footer,
         # A buffer keeps a huge row group from being loaded at once.
-        buffer_size=1 << 18,
+        buffer_size=max(1 << 16, min(1 << 20, BATCH_BYTES // max(footer.num_columns, 1))),
         pre_buffer=False,
         page_checksum_verification=True,
         # Spark's times are microseconds. Read as nanoseconds, the year 9999 would wrap around.
@@ -60,8 +61,8 @@ def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) 
     schema = pa.schema([f.with_type(without_views(f.type)) for f in schema], schema.metadata)
     groups = _row_groups(batches, schema)
     first = next(groups)
-    options = _encodings(first.slice(0, SAMPLE_ROWS))
-    with pq.ParquetWriter(file, schema, write_batch_size=1 << 14, **options) as writer:
+    options = _encodings(first.slice(0, SAMPLE_ROWS)) | {"write_batch_size": 1 << 14}
+    with write_behind(file) as sink, pq.ParquetWriter(sink, schema, **options) as writer:
         writer.write_table(first)
         del first
         for group in groups:
