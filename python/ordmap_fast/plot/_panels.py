@@ -107,6 +107,8 @@ def deviations(
     shares, edges = proba.histogram(bars)
     ax = ax or _new_axes(1)[0]
     ax.stairs(shares, edges, fill=True, color=BLUE)
+    if not shares.any():
+        ax.text(0.5, 0.5, "No row deviates", ha="center", transform=ax.transAxes)
     ax.xaxis.set_major_locator(MaxNLocator(5))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(
