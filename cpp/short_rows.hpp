@@ -11,7 +11,7 @@
 
 namespace ordmap::ORDMAP_ISA {
 
-constexpr int most_short_classes = 10;
+constexpr int most_short_classes = 16;
 
 template <class T>
 using ShortPack = Pack<T, lanes_of<Vector<T>>, cache_line / vector_bytes>;
@@ -23,7 +23,7 @@ template <class T, int Classes, void (*compute)(const Tile<ShortPack<T>>&, Short
 [[gnu::flatten]] Index sweep_short_rows(const Sweep& sweep, Index begin, Index end) {
     using P = ShortPack<T>;
     using Batch = Pack<T, P::lanes, longest_tile / P::lanes>;  // labels and results move together
-    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     constexpr Index size = sizeof(T);
 
     double parameters[Classes];

@@ -1,0 +1,163 @@
+"""From each kind of model output `x` to a row's masses. Each function says what it found."""
+
+import math
+
+import numpy as np
+
+from ..plan import NEGATIVE_FLOOR
+from .isotonic import RISE, UP, VALUES, fit_prefixes
+from .row import BAD, GOOD, INCOMPLETE, Row, Settings, jitable
+
+
+@jitable
+def _add_up(values: np.ndarray, row: Row) -> tuple[float, float]:
+    """Take `values` as the masses, with negatives as 0. Return the total and the lowest value."""
+    total = lowest = 0.0
+    for j in range(len(values)):
+        value = np.float64(values[j])
+        lowest = value if value < lowest else lowest
+        value = 0.0 if value < 0 else value
+        total += value
+        row.mass[j], row.cumulative[j] = value, total
+    return total, lowest
+
+
+@jitable
+def _in_scale_order(x: np.ndarray, absent: float, mass: np.ndarray, plan: Settings) -> np.ndarray:
+    for j in range(len(mass)):
+        mass[j] = absent
+    for c in range(len(x)):
+        mass[plan.slots[c]] = x[c]
+    return mass
+
+
+@jitable
+def _add_up_input(x: np.ndarray, row: Row, plan: Settings) -> tuple[float, float]:
+    if plan.in_order:
+        return _add_up(x, row)
+    return _add_up(_in_scale_order(x, 0.0, row.mass, plan), row)
+
+
+@jitable
+def _rescale(row: Row, total: float) -> float:
+    """Bring an extreme row near 1 by a power of two, which keeps sums and squares in range."""
+    if not (total < 2.0**-16 or total > 2.0**32):
+        return total
+    peak = 0.0
+    for j in range(len(row.mass)):
+        peak = max(peak, row.mass[j])
+    power = math.frexp(peak)[1]
+    for j in range(len(row.mass)):
+        row.mass[j] = math.ldexp(row.mass[j], -power)
+    return _add_up(row.mass, row)[0]
+
+
+@jitable
+def _verdict(x: np.ndarray, total: float, valid: bool) -> int:
+    """NaN in the input spoils the total, so only a row that fails is searched for it."""
+    if valid and 0 < total < np.inf:
+        return GOOD
+    state = BAD
+    for c in range(len(x)):
+        state = INCOMPLETE if np.isnan(x[c]) else state
+    return state
+
+
+@jitable
+def proba(x: np.ndarray, row: Row, plan: Settings) -> int:
+    total, lowest = _add_up_input(x, row, plan)
+    valid = lowest >= NEGATIVE_FLOOR and abs(total - 1) <= plan.tolerance
+    _rescale(row, total)
+    return _verdict(x, total, valid)
+
+
+@jitable
+def weights(x: np.ndarray, row: Row, plan: Settings) -> int:
+    total, lowest = _add_up_input(x, row, plan)
+    return _verdict(x, _rescale(row, total), lowest >= 0)
+
+
+@jitable
+def logits(x: np.ndarray, row: Row, plan: Settings) -> int:
+    mass, peak = _in_scale_order(x, -np.inf, row.mass, plan), -np.inf
+    for j in range(len(mass)):
+        peak = max(peak, mass[j])
+    row.log_label_mass[0] = mass[row.label] - peak
+    for j in range(len(mass)):
+        mass[j] = math.exp(mass[j] - peak)
+    return _verdict(x, _add_up(mass, row)[0], True)
+
+
+@jitable
+def _repair(mass: np.ndarray, fits: np.ndarray) -> None:
+    """Give a row whose cumulative values cross, yet stay in range, their isotonic fit."""
+    total = lowest = least = most = 0.0
+    for j in range(len(mass)):
+        fits[VALUES, j] = total = total + mass[j]
+        lowest, least, most = min(lowest, mass[j]), min(least, total), max(most, total)
+    if lowest < NEGATIVE_FLOOR <= least and most <= total - NEGATIVE_FLOOR:
+        fit_prefixes(fits, len(mass) - 1, RISE, UP)
+        above, fit = total, np.inf
+        for j in range(len(mass) - 1, 0, -1):
+            fit = min(fit, fits[RISE, j])
+            mass[j], above = above - fit, fit
+        mass[0] = above
+
+
+@jitable
+def _check_differences(x: np.ndarray, row: Row, plan: Settings) -> int:
+    if plan.repair:
+        _repair(row.mass, row.fits)
+    total, lowest = _add_up(row.mass, row)
+    totals_one = len(x) < plan.classes or abs(total - 1) <= plan.tolerance
+    _rescale(row, total)
+    return _verdict(x, total, lowest >= NEGATIVE_FLOOR and totals_one)
+
+
+@jitable
+def cdf(x: np.ndarray, row: Row, plan: Settings) -> int:
+    before = 0.0
+    for j in range(plan.classes):
+        reached = x[j] if j < len(x) else 1.0
+        row.mass[j], before = reached - before, reached
+    return _check_differences(x, row, plan)
+
+
+@jitable
+def survival(x: np.ndarray, row: Row, plan: Settings) -> int:
+    before = 1.0
+    for j in range(plan.classes):
+        left = x[j] if j < len(x) else 0.0
+        row.mass[j], before = before - left, left
+    return _check_differences(x, row, plan)
+
+
+@jitable
+def _sigmoids(x: float) -> tuple[float, float]:
+    """Return sigmoid(x) and sigmoid(-x), each with all its digits."""
+    odds = math.exp(-abs(np.float64(x)))
+    large = 1 / (1 + odds)
+    return (large, odds * large) if x > 0 else (odds * large, large)
+
+
+@jitable
+def coral(x: np.ndarray, row: Row, plan: Settings) -> int:
+    above, below = 1.0, 0.0
+    for j in range(len(x)):
+        next_above, next_below = _sigmoids(x[j])
+        # Subtracting in the tail that is small keeps the digits of a small probability.
+        row.mass[j] = next_below - below if x[j] > 0 else above - next_above
+        above, below = next_above, next_below
+    row.mass[-1] = above
+    return _check_differences(x, row, plan)
+
+
+@jitable
+def corn(x: np.ndarray, row: Row, plan: Settings) -> int:
+    reached = 1.0
+    for j in range(len(x)):
+        above, below = _sigmoids(x[j])
+        row.mass[j] = reached * below
+        reached *= above
+    row.mass[-1] = reached
+    return _verdict(x, _add_up(row.mass, row)[0], True)
