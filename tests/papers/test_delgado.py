@@ -113,12 +113,18 @@ def test_both_forests_learn_a_staircase_that_skips_a_class():
     assert_array_equal(votes[2], expected)
 
 
+def test_a_leaf_votes_by_its_class_shares_and_not_by_its_mean():
+    X, y = np.zeros((1000, 1), dtype=np.float32), np.repeat([0, 2], [400, 600])
+    forest = PartitionForest(X, y, np.array([0.2, 0.8]), 20, np.random.default_rng(0))
+    assert_allclose(forest.votes(X[:1]) / 20, [[0.4, 0, 0.6]], atol=0.02)
+
+
 def test_out_of_bag_votes_come_from_the_trees_that_did_not_see_the_row():
     rng = np.random.default_rng(0)
     X, y = rng.random((300, 2), dtype=np.float32), rng.integers(2, size=300)
     forest = PartitionForest(X, y, np.array([0.5]), 30, rng)
     assert forest.votes(X, out_of_bag=True).sum() / (300 * 30) == pytest.approx(1 / np.e, abs=0.02)
-    assert forest.out_of_bag_crps(X, y) > 0.25  # Noise cannot be forecast better than by a coin.
+    assert forest.out_of_bag_crps() > 0.25  # Noise cannot be forecast better than by a coin.
 
 
 def test_tuning_prefers_many_candidates_when_one_predictor_in_twenty_matters():

@@ -62,7 +62,7 @@ def simulate(protocol, seed, output):
     by_entropy = {k: simulations.gain_by_entropy(k, rng) for k in counts}
     figures.gain_by_entropy(by_entropy).savefig(output / "gain-by-entropy.png")
     pooled = {f"K={k}": w.mul(w.index, axis=0).sum() / sum(w.index) for k, w in wins.items()}
-    return pd.DataFrame(pooled).T.round(1)
+    return pd.DataFrame(pooled).T.round(1) + 0  # Adding 0 turns -0.0 into 0.0.
 
 
 if __name__ == "__main__":

@@ -24,32 +24,37 @@ class PartitionForest:
     def __init__(self, X, y, borders, n_trees, rng):
         edges = np.r_[0, borders, 1]
         scores = ndtri((edges[:-1] + edges[1:]) / 2)
-        self.cuts = ndtri(borders)
+        self.X, self.y, self.n_classes = X, y, len(scores)
         self.forest = RandomForestRegressor(
             n_trees, max_features="sqrt", min_samples_split=11, random_state=rng.integers(2**32)
         ).fit(X, scores[y])
 
     def votes(self, X, out_of_bag=False):
-        """How many trees put each row in each class's interval."""
-        votes = np.zeros((len(X), len(self.cuts) + 1))
+        """The class shares of each row's leaves, summed over the trees.
+
+        These are ordinalForest's probabilities under `perffunction="probability"`, which the paper
+        uses. Its other settings give a tree's whole vote to the interval of the leaf's mean.
+        """
+        votes = np.zeros((len(X), self.n_classes))
         for tree, bag in zip(self.forest, self.forest.estimators_samples_, strict=True):
-            rows = np.arange(len(X))
-            if out_of_bag:
-                rows = np.delete(rows, bag)
-            votes[rows, np.digitize(tree.predict(X[rows]), self.cuts)] += 1
+            in_leaf = np.zeros((tree.tree_.node_count, self.n_classes))
+            np.add.at(in_leaf, (tree.apply(self.X[bag]), self.y[bag]), 1)
+            rows = np.delete(np.arange(len(X)), bag if out_of_bag else [])
+            counts = in_leaf[tree.apply(X[rows])]
+            votes[rows] += counts / counts.sum(axis=1, keepdims=True)
         return votes
 
-    def out_of_bag_crps(self, X, y):
-        votes = self.votes(X, out_of_bag=True)
+    def out_of_bag_crps(self):
+        votes = self.votes(self.X, out_of_bag=True)
         voted = votes.any(axis=1)
-        return om.crps(y[voted], votes[voted], kind="weights").mean()
+        return om.crps(self.y[voted], votes[voted], kind="weights").mean()
 
 
 def ranked_partitions(X, y, n_classes, size, rng):
     """The inner borders of random partitions, the best by out-of-bag CRPS first."""
     partitions = np.sort(rng.random((size.partitions, n_classes - 1)), axis=1)
     losses = [
-        PartitionForest(X, y, borders, size.trees_per_partition, rng).out_of_bag_crps(X, y)
+        PartitionForest(X, y, borders, size.trees_per_partition, rng).out_of_bag_crps()
         for borders in partitions
     ]
     return partitions[np.argsort(losses)]
