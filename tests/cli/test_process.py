@@ -6,6 +6,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+import ordmap_fast as om
+
 MAIN = "from ordmap_fast.cli import main; main()"
 
 
@@ -67,3 +69,7 @@ def test_the_progress_bar_is_for_terminals_only(run):
         while text := file.read(4096):
             shown += text
     assert b"100%" in shown
+
+
+def test_the_version_is_the_library_s(run):
+    assert om.__version__ in run("--version").stdout

@@ -85,7 +85,7 @@ def test_a_pandas_index_and_categories_survive(run):
 @pytest.mark.parametrize("suffix", ["parquet", "arrow"])
 def test_a_polars_enum_declares_the_scale(run, load, suffix):
     grade = pl.Series(["high", "low"], dtype=pl.Enum(["low", "mid", "high"]))
-    frame = pl.DataFrame({"grade": grade, "text": ["a", "b"], "p": [[0.0, 0, 1], [0, 1, 0]]})
+    frame = pl.DataFrame({"grade": grade, "text": ["a", "b"], "p": np.eye(3)[[2, 1]].tolist()})
     (frame.write_parquet if suffix == "parquet" else frame.write_ipc)(f"in.{suffix}")
     run(f"score in.{suffix} -o out.parquet --label grade")
     assert load("out.parquet")["crps"].to_pylist() == [0, 1]

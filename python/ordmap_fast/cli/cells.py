@@ -1,7 +1,8 @@
 """Numbers and labels out of cells of text."""
 
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,17 +41,21 @@ def numbers(
             pc.match_substring_regex(typed, rf"^\s*[1-9]\d{{0,2}}[{unusual}]\d{{3}}\s*$"),
             f"may have a thousands separator; if it is the decimal mark, pass --decimal {unusual}",
         )
-    try:
-        return typed.cast(pa.float64()), typed
-    except pa.ArrowInvalid:
-        text = pc.replace_substring(pc.utf8_trim_whitespace(typed), ",", ".")
-    text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
-    try:
-        return text.cast(pa.float64()), text
-    except pa.ArrowInvalid:
-        valid = pc.match_substring_regex(text, NUMBER, ignore_case=True)
-        refuse(pc.invert(valid), f"is not a number{cure}")
-        raise
+    for text in _spellings(typed):
+        with suppress(pa.ArrowInvalid):
+            text.slice(0, 64).cast(pa.float64())  # A cast is slow to fail: it tries every cell.
+            return text.cast(pa.float64()), text
+    valid = pc.match_substring_regex(text, NUMBER, ignore_case=True)
+    refuse(pc.invert(valid), f"is not a number{cure}")
+    raise ValueError(f"column {name!r} holds text that is not a number")
+
+
+def _spellings(text: pa.Array) -> Iterator[pa.Array]:
+    """The cells as typed, then tidied more and more."""
+    yield text
+    yield (text := pc.replace_substring(text, ",", "."))
+    yield (text := pc.utf8_trim_whitespace(text))
+    yield pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
 
 
 def word(text: str) -> str:

@@ -110,7 +110,7 @@ class _Group(click.Group):
 @click.group(
     cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
 )
-@click.version_option(package_name="ordmap_fast")
+@click.version_option(om.__version__)
 def ordmap() -> None:
     """Decisions, scores and unimodality checks for files of ordinal predictions."""
 

@@ -8,7 +8,14 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.part import Batches, Part, Request, rows_per_batch, without_views
+from ordmap_fast.cli.formats.part import (
+    Batches,
+    Part,
+    Request,
+    rows_per_batch,
+    size_of,
+    without_views,
+)
 
 
 def open_part(path: Path) -> Part:
@@ -19,7 +26,7 @@ def open_part(path: Path) -> Part:
         before = 0.0
         for stored, after in _open(pa.BufferReader(pages))[1]:
             stored.validate()
-            rows = rows_per_batch(len(stored), stored.nbytes)
+            rows = rows_per_batch(len(stored), size_of(stored))
             for start in range(0, len(stored), rows):
                 share = before + (after - before) * min(1, (start + rows) / len(stored))
                 yield stored.slice(start, rows), share

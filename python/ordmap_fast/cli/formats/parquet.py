@@ -13,6 +13,7 @@ from ordmap_fast.cli.formats.part import (
     Part,
     Request,
     rows_per_batch,
+    size_of,
     without_views,
 )
 from ordmap_fast.cli.formats.write_behind import write_behind
@@ -32,7 +33,7 @@ def open_part(path: Path) -> Part:
                 return
             # The sizes in the footer are those before decoding, which can be far smaller.
             sample = next(file.iter_batches(256, columns=names, use_threads=False))
-            rows, done = rows_per_batch(len(sample), sample.nbytes), 0
+            rows, done = rows_per_batch(len(sample), size_of(sample)), 0
             for batch in file.iter_batches(rows, columns=names, use_threads=False):
                 done += len(batch)
                 yield batch, done / file.metadata.num_rows
@@ -73,7 +74,7 @@ def _row_groups(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterato
     group, size = [], 0
     for batch in batches:
         group.append(batch if batch.schema == schema else batch.cast(schema))
-        size += batch.nbytes
+        size += size_of(batch)
         if size >= BATCH_BYTES // 2:
             yield pa.Table.from_batches(group)
             group, size = [], 0

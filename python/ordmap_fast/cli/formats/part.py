@@ -55,6 +55,12 @@ def without_views(dtype: pa.DataType) -> pa.DataType:
     return pa.string() if dtype == pa.string_view() else dtype
 
 
+def size_of(batch: pa.RecordBatch) -> int:
+    """The bytes that the rows hold on to, without the categories, which all batches share."""
+    own = (c.indices if pa.types.is_dictionary(c.type) else c for c in batch.columns)
+    return sum(column.get_total_buffer_size() for column in own)
+
+
 def rows_per_batch(rows: int, size: int) -> int:
     """How many rows fill a batch, if `rows` of them take `size` bytes."""
     return max(1, min(BATCH_BYTES * rows // max(size, 1), 1 << 18))
