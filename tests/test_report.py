@@ -76,7 +76,7 @@ def test_every_figure_is_that_of_a_peer_or_of_its_definition(n, k, weighted):
 
 
 @given(
-    k=st.integers(2, 12),
+    k=st.sampled_from([2, 5, 40]),
     cuts=st.lists(st.integers(0, 60), max_size=4),
     missing=st.sets(st.integers(0, 59)),
     weighted=st.booleans(),

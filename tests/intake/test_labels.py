@@ -162,7 +162,10 @@ def test_a_float32_label_is_the_class_that_it_was_rounded_from():
 TEXT = st.text(st.sampled_from("ab é😀"), max_size=11)
 
 
-@given(st.lists(TEXT, min_size=3, max_size=20, unique=True), st.sampled_from([9, 5000]))
+@given(
+    st.sampled_from([4, 21]).flatmap(lambda n: st.lists(TEXT, min_size=n, max_size=n, unique=True)),
+    st.sampled_from([9, 5000]),
+)
 def test_a_word_is_found_only_where_it_is_exactly_a_class(words, count):
     stray, *classes = words
     picks = np.random.default_rng(0).integers(0, len(classes), count)

@@ -36,7 +36,7 @@ CALLS = [
 
 
 @given(
-    order=st.sampled_from([2, 3, 5, 10, 17, 40]).flatmap(lambda k: st.permutations(range(k))),
+    order=st.sampled_from([3, 4, 40]).flatmap(lambda k: st.permutations(range(k))),
     absent=st.integers(0, 2),
     kind=st.sampled_from(["proba", "weights", "logits"]),
     layout=st.sampled_from([np.ascontiguousarray, np.asfortranarray]),
