@@ -125,7 +125,7 @@ template <class T>
 Index sweep_any(const Sweep& sweep, Index begin, Index end, void* workspace) {
     constexpr Index stretch = 32 * longest_tile;
     const ShortSweep short_sweep = find_short_sweep<T>(sweep);
-    while (short_sweep && end - begin > stretch) {
+    while (short_sweep && end - begin > 2 * longest_tile) {
         begin = short_sweep(sweep, begin, end);
         const Index stop = end - begin > stretch ? begin + stretch : end;
         if (const Index bad = sweep_rows<T, T>(sweep, begin, stop, workspace); bad != no_bad_row)

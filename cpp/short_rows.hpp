@@ -23,7 +23,8 @@ template <class T, int Classes, void (*compute)(const Tile<ShortPack<T>>&, Short
 [[gnu::flatten]] Index sweep_short_rows(const Sweep& sweep, Index begin, Index end) {
     using P = ShortPack<T>;
     using Batch = Pack<T, P::lanes, longest_tile / P::lanes>;  // labels and results move together
-    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                               8, 9, 10, 11, 12, 13, 14, 15};
     constexpr Index size = sizeof(T);
 
     double parameters[Classes];

@@ -14,7 +14,7 @@ def _add_up(values: np.ndarray, row: Row) -> tuple[float, float]:
     """Take `values` as the masses, with negatives as 0. Return the total and the lowest value."""
     total = lowest = 0.0
     for j in range(len(values)):
-        value = np.float64(values[j])
+        value = values[j] * 1.0  # float64, whatever the input
         lowest = value if value < lowest else lowest
         value = 0.0 if value < 0 else value
         total += value

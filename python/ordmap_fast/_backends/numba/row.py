@@ -1,11 +1,11 @@
 """What the compiled functions of one row are given."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 """Nothing compiled allocates, and counting references to a row would cost 100 ns of it."""
 
 jitable = register_jitable(**OPTIONS, forceinline=True)

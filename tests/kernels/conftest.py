@@ -1,0 +1,31 @@
+import pytest
+
+from ordmap_fast import _backends
+from ordmap_fast._engine import rows, setup
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512", "numba", "numpy"])
+def build(request, monkeypatch):
+    """Each instruction set of the C++ backend, then each other backend, as the default."""
+    name = request.param if request.param in _backends.NAMES else "cpp"
+    backend = _backends.load(name)
+    if isinstance(backend, Exception):
+        pytest.skip(f"the {name} backend did not load: {backend}")
+    monkeypatch.setenv("ORDMAP_BACKEND", name)
+    if name == "cpp":
+        if request.param not in backend.instruction_sets():
+            pytest.skip(f"this processor lacks {request.param}")
+        monkeypatch.setattr(backend, "instruction_set", lambda: request.param)
+    forget_kernels()
+    yield request.param
+    forget_kernels()
+
+
+def forget_kernels():
+    rows._kept.cache_clear()
+    setup._kept.clear()
+
+
+@pytest.fixture(params=["float64", "float32"])
+def dtype(request):
+    return request.param

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import isotonic_regression
+from scipy.special import log_softmax, logit
+
+import ordmap_fast as om
+from tests.kernels import oracles
+
+KINDS = ["proba", "weights", "logits", "cdf", "survival", "coral", "corn"]
+
+
+def positive_rows(classes, count=203, seed=0):
+    return np.random.default_rng([seed, classes]).dirichlet(np.full(classes, 2.0), count)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_gives_the_probabilities_that_it_stands_for(build, dtype, kind):
+    for classes in (2, 3, 4, 5, 8, 9, 17, 64, 130):
+        x = oracles.as_kind(positive_rows(classes), kind).astype(dtype)
+        expected = oracles.from_kind(x, kind)
+        for laid_out in oracles.layouts(x):
+            oracles.assert_close(om.to_proba(laid_out, kind=kind), expected, dtype)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(st.integers(2, 40), st.integers(0, 2**32 - 1))
+def test_every_kind_of_one_distribution_gives_one_report(build, kind, classes, seed):
+    p = positive_rows(classes, 5, seed)
+    y = np.arange(5) % classes
+    found, expected = om.evaluate(y, oracles.as_kind(p, kind), kind=kind), om.evaluate(y, p)
+    for figure in "crps", "brier", "log_loss", "unimodality_rate", "mean_unimodality_deviation":
+        assert getattr(found, figure) == pytest.approx(getattr(expected, figure), abs=1e-10)
+    np.testing.assert_array_equal(found.ord_map.confusion, expected.ord_map.confusion)
+    np.testing.assert_array_equal(found.mode.confusion, expected.mode.confusion)
+
+
+def test_log_loss_from_logits_is_right_far_in_the_tail(build, dtype):
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=(300, 6)) * np.geomspace(1e-3, 1e30, 300)[:, None]).astype(dtype)
+    y = rng.integers(0, 6, len(x))
+    expected = -log_softmax(x.astype(float), axis=1)[np.arange(len(x)), y]
+    oracles.assert_close(om.log_loss(y, x, kind="logits"), expected, dtype)
+
+
+def test_exp_keeps_its_digits_over_the_whole_range(build, dtype):
+    gaps = np.linspace(np.log(np.finfo(dtype).tiny) + 1, 0, 5000).astype(dtype)
+    found = om.to_proba(np.column_stack([gaps, 0 * gaps]), kind="logits")[:, 0]
+    expected = 1 / (1 + np.exp(-gaps.astype(np.longdouble)))
+    np.testing.assert_allclose(found, expected, 4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("kind", ["coral", "corn"])
+def test_infinite_threshold_logits_are_certainty(build, dtype, kind):
+    x = np.array([[np.inf, 0, -np.inf]], dtype)
+    np.testing.assert_array_equal(om.to_proba(x, kind=kind), [[0, 0.5, 0.5, 0]])
+
+
+def test_weights_of_any_size_give_the_same_figures(build, dtype):
+    info = np.finfo(dtype)
+    sizes = np.array([info.smallest_subnormal, info.tiny, 2.0**-40, 1, 2.0**60, info.max / 4])
+    x = np.tile(sizes[:, None] * [3, 0, 1, 4], (30, 1)).astype(dtype)
+    oracles.assert_close(om.to_proba(x, kind="weights") * 8, [[3, 0, 1, 4]] * len(x), dtype)
+    oracles.assert_close(om.crps(np.full(len(x), 3), x, kind="weights"), 34 / 64, dtype)
+
+
+@pytest.mark.parametrize("kind", ["cdf", "survival", "coral"])
+def test_repair_gives_the_isotonic_fit(build, dtype, kind):
+    for thresholds in (2, 3, 9, 100):
+        below = np.random.default_rng(thresholds).uniform(0.01, 0.99, (70, thresholds))
+        below[::3].sort(axis=1)
+        x = {"cdf": below, "survival": 1 - below, "coral": -logit(below)}[kind].astype(dtype)
+        crossing = oracles.from_kind(x, kind).cumsum(axis=1)[:, :-1].astype(float)
+        fitted = [isotonic_regression(row).x for row in crossing]
+        expected = np.diff(fitted, axis=1, prepend=0, append=1)
+        oracles.assert_close(om.to_proba(x, kind=kind, repair=True), expected, dtype)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nan_in_any_column_makes_the_row_missing_and_infinity_makes_it_bad(build, dtype, kind):
+    good = oracles.as_kind(positive_rows(6), kind).astype(dtype)
+    for column in range(good.shape[1]):
+        x = good.copy()
+        x[77, column] = np.nan
+        found = om.to_proba(x, kind=kind, nan_policy="propagate")
+        assert np.isnan(found[77]).all()
+        expected = om.to_proba(good, kind=kind)
+        np.testing.assert_array_equal(np.delete(found, 77, 0), np.delete(expected, 77, 0))
+        if kind not in ("coral", "corn"):
+            x[150, column] = np.inf
+            with pytest.raises(om.RowError) as error:
+                om.to_proba(x, kind=kind, nan_policy="propagate")
+            assert error.value.row == 150
+
+
+def test_a_float32_total_is_judged_in_float64(build):
+    rng = np.random.default_rng(0)
+    x = (rng.dirichlet(np.ones(20), 40) * rng.normal(1.01 + 2**-22, 5e-8, (40, 1))).astype("f4")
+    accepted = x.astype(float).sum(axis=1) - 1 <= 0.01 + 2**-22
+    assert 0 < accepted.sum() < len(x)
+    om.to_proba(x[accepted], sum_tolerance=0.01)
+    for row in x[~accepted]:
+        with pytest.raises(om.RowError):
+            om.to_proba(row[None], sum_tolerance=0.01)
