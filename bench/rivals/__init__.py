@@ -1,0 +1,1 @@
+"""What a user could run instead. No rival checks its input."""
