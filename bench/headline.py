@@ -19,16 +19,18 @@ NAMES = {
     "libraries": "scikit-learn, scoringrules and SciPy",
     "from_logits": 'ord_map(kind="logits")',
 }
-ONE_CORE = dict.fromkeys(["ORDMAP_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+MAIN_JOB = "(ord_map or crps or deviation) and not backend and not scoringrules"
 
 
-def run(select="", **environment):
+def run(select="", one_core=False, **environment):
     """Return ``times[job, contender, classes, dtype]``: ns per row, for each pass."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "timings.json")
         tests = Path(__file__).with_name("test_headline.py")
         command = [sys.executable, "-m", "pytest", "-q", tests, "-k", select, "--benchmark-quiet"]
         command += [f"--benchmark-json={path}"]
+        if one_core:  # Every contender sizes its threads by the cores that it may use.
+            command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
         subprocess.run(command, env=os.environ | environment, stdout=sys.stderr, check=True)
         benchmarks = json.loads(path.read_text())["benchmarks"]
     times = defaultdict(lambda: defaultdict(float))
@@ -36,7 +38,9 @@ def run(select="", **environment):
         cell = benchmark["params"]
         contender = cell["contender"].removesuffix(" by row")
         key = (cell["job"], contender, cell["classes"], cell["dtype"])
-        times[key][cell["turn"]] += benchmark["stats"]["min"] * 1e9 / benchmark["extra_info"]["rows"]
+        times[key][cell["turn"]] += (
+            benchmark["stats"]["min"] * 1e9 / benchmark["extra_info"]["rows"]
+        )
     return {key: list(turns.values()) for key, turns in times.items()}
 
 
@@ -59,9 +63,9 @@ def table(times):
         for other in dict.fromkeys(key[1] for key in times if key[0] == job and key[1] != "cpp"):
             if other == "floor":
                 add("time over the floor", [ratio(times, job, "cpp", other, c) for c in COLUMNS])
-            elif other in ("numba", "numpy"):
+            elif other in ("numba backend", "numpy backend"):
                 rival = "loop" if job == "unimodality_deviation" else "NumPy"
-                label = f"*`{other}` backend against {NAMES[rival]}*"
+                label = f"*our {other} against {NAMES[rival]}*"
                 add(label, [ratio(times, job, rival, other, c) for c in COLUMNS])
             else:
                 label = f"against {NAMES.get(other, other)}"
@@ -78,10 +82,10 @@ def draw(times, path, column=(10, "float32")):
         speeds = {
             key[1]: 1e3 / median(turns)
             for key, turns in times.items()
-            if key[0] == job and key[2:] == column and key[1] != "numpy"
+            if key[0] == job and key[2:] == column and key[1] != "numpy backend"
         }
         order = sorted(speeds, key=speeds.get)
-        ours = {"cpp": "ordmap_fast, C++", "numba": "ordmap_fast, Numba"}
+        ours = {"cpp": "ordmap_fast, C++", "numba backend": "ordmap_fast, Numba"}
         bars = axes.barh(
             [ours.get(name) or NAMES.get(name, name).removeprefix("the ") for name in order],
             [speeds[name] for name in order],

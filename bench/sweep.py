@@ -63,7 +63,11 @@ def by_class_count(megabytes=60):
             lines.setdefault((f"`{name}`, ns per entry", dtype), []).append(taken / p.size * 1e9)
         y, p = y[: len(p) // 4], p[: len(p) // 4]
         for name in "unimodality_deviation", "project_unimodal":
-            theirs, ours = best_seconds(partial(getattr(loops, name), y, p), partial(OURS[name], y, p), between=let_threads_rest)
+            theirs, ours = best_seconds(
+                partial(getattr(loops, name), y, p),
+                partial(OURS[name], y, p),
+                between=let_threads_rest,
+            )
             lines.setdefault((f"`{name}` against the loop", dtype), []).append(theirs / ours)
     body = []
     for (label, dtype), values in sorted(lines.items()):
@@ -127,7 +131,9 @@ def threads():
         gains = []
         for rows in sizes:
             y, p = predictions(near(rows), 11)
-            one, two = best_seconds(*(partial(OURS[name], y, p, threads=n) for n in (1, 2)), turns=9)
+            one, two = best_seconds(
+                *(partial(OURS[name], y, p, threads=n) for n in (1, 2)), turns=9
+            )
             gains.append(figure(one / two))
         body.append([f"`{name}`", *gains])
     return markdown(["Rows", *(f"{rows:,}" for rows in sizes)], body)

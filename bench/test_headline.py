@@ -20,7 +20,7 @@ PASSES = int(os.environ.get("BENCH_PASSES", 3))
 SLOW_SHARE = 8  # The slowest contenders take this fraction of the rows, with the time scaled up.
 BY_ROWS_SAMPLE = 300
 
-BACKENDS = ["cpp", "numba", "numpy"]
+BACKENDS = ["cpp", "numba backend", "numpy backend"]
 CONTENDERS = {
     "ord_map": ["floor", *BACKENDS, "NumPy", "loop", "JAX"],
     "crps": ["floor", *BACKENDS, "NumPy", "loop", "JAX", "scoringrules"],
@@ -36,7 +36,7 @@ CELLS = [
     for classes in (5, 10, 100)
     for dtype in ("float64", "float32")
     for job, contenders in CONTENDERS.items()
-    if classes < 100 or "numba" in contenders
+    if classes < 100 or "numba backend" in contenders
     for turn in range(PASSES)
     for contender in contenders
 ]
@@ -50,7 +50,7 @@ def large_input(classes, dtype, as_logits):
 
 def bind(job, contender, y, p):
     if contender in BACKENDS:
-        return partial(OURS[job], y, p, backend=contender)
+        return partial(OURS[job], y, p, backend=contender.split()[0])
     if contender == "JAX":
         return jitted.bind(getattr(jitted, job), y, p)
     rivals = {
@@ -68,7 +68,7 @@ def bind(job, contender, y, p):
 def test_speed(benchmark, classes, dtype, job, turn, contender):
     y, p = large_input(classes, dtype, job == "from_logits")
     rows = len(p)
-    if contender == "libraries" or (contender, job) == ("numpy", "unimodality_deviation"):
+    if contender == "libraries" or (contender, job) == ("numpy backend", "unimodality_deviation"):
         rows //= SLOW_SHARE
     elif contender == "libraries by row":
         rows = BY_ROWS_SAMPLE

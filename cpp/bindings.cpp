@@ -16,6 +16,7 @@ namespace {
 
 // Below this, getting the GIL back from a busy thread would take longer than the work.
 constexpr double least_nanoseconds_without_gil = 20e3;
+constexpr double least_nanoseconds_with_polling = 2e6;
 
 void require(bool holds, const char* message) {
     if (!holds) throw py::value_error(message);
@@ -99,6 +100,7 @@ class Prepared {
     std::string statistic, kind;
     py::array_t<double, py::array::c_style> parameters;
     py::array_t<std::int32_t, py::array::c_style> slots;
+    std::vector<std::int32_t> reversed_slots;
     Plan plan;
     double row_nanoseconds;
 
@@ -127,6 +129,8 @@ class Prepared {
                given.attr("propagate").cast<bool>(),
                single_suffices},
           row_nanoseconds(row_nanoseconds_) {
+        reversed_slots.assign(plan.slots, plan.slots + plan.width);
+        std::reverse(reversed_slots.begin(), reversed_slots.end());
         static const auto kernels = usable_kernels();
         for (const auto& [name, build] : kernels)
             if (name == instruction_set) kernel = build;
@@ -143,13 +147,21 @@ class Prepared {
         const Output output = as_output(result, plan.outputs);
         const Index rows = result.shape(0);
         std::vector<Column> columns;
-        const Sweep sweep{plan, as_source(source, rows, plan.width, columns),
-                          as_labels(codes, table, first, rows, plan.classes), output};
-        if (double(rows) * row_nanoseconds < least_nanoseconds_without_gil)
+        Sweep sweep{plan, as_source(source, rows, plan.width, columns),
+                    as_labels(codes, table, first, rows, plan.classes), output};
+        if (sweep.source.column_stride == -sweep.source.item_size) {
+            // Rows that run backwards are contiguous ones with their columns in another order.
+            sweep.source.data += (plan.width - 1) * sweep.source.column_stride;
+            sweep.source.column_stride = sweep.source.item_size;
+            sweep.plan.slots = reversed_slots.data(), sweep.plan.in_order = false;
+        }
+        const double nanoseconds = double(rows) * row_nanoseconds;
+        if (nanoseconds < least_nanoseconds_without_gil)
             return kernel->run(sweep, 0, rows, Workspace(kernel->workspace_bytes(plan)).get());
 
-        // Only the main thread sees signals, and no other need fight for the GIL to learn that.
-        const bool sees_signals = PyThread_get_thread_ident() == main_thread();
+        // Only the main thread sees signals: no other need fight for the GIL to learn that.
+        const bool sees_signals = nanoseconds > least_nanoseconds_with_polling &&
+                                  PyThread_get_thread_ident() == main_thread();
         bool interrupted = false;
         Index bad;
         {

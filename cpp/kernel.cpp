@@ -84,7 +84,7 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
         load_values<S>(sweep.source, first, rows, tile);
         kind.to_masses(tile);
 
-        const bool flawless = !any(tile.missing | ~tile.valid | (tile.label < 0));
+        const bool flawless = !any(tile.missing | ~tile.valid | signs_of(tile.label));
         if (!flawless) {
             Mask<P> bad = ~(tile.valid | tile.missing) | (tile.label == unknown_label);
             tile.missing |= tile.label == missing_label;

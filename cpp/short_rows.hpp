@@ -19,7 +19,8 @@ using ShortPack = Pack<T, lanes_of<Vector<T>>, cache_line / vector_bytes>;
 // Returns the row at which it stopped: near the end, or near a row that needs a closer look.
 using ShortSweep = Index (*)(const Sweep&, Index begin, Index end);
 
-template <class T, int Classes, void (*compute)(const Tile<ShortPack<T>>&, ShortPack<T>*)>
+template <class T, int Classes, bool ByRows,
+          void (*compute)(const Tile<ShortPack<T>>&, ShortPack<T>*), int Outputs = 1>
 [[gnu::flatten]] Index sweep_short_rows(const Sweep& sweep, Index begin, Index end) {
     using P = ShortPack<T>;
     using Batch = Pack<T, P::lanes, longest_tile / P::lanes>;  // labels and results move together
@@ -27,54 +28,64 @@ template <class T, int Classes, void (*compute)(const Tile<ShortPack<T>>&, Short
                                                                8, 9, 10, 11, 12, 13, 14, 15};
     constexpr Index size = sizeof(T);
 
+    // Copies that nothing else can change, with what is known in place.
     double parameters[Classes];
     for (int j = 0; j < Classes; ++j)
         parameters[j] = j < sweep.plan.parameter_count ? sweep.plan.parameters[j] : 0;
     Plan plan = sweep.plan;
-    plan.classes = plan.width = Classes, plan.outputs = 1, plan.slack = 0;
+    plan.classes = plan.width = Classes, plan.outputs = Outputs, plan.slack = 0;
     plan.slots = slots, plan.parameters = parameters;
-    const bool by_rows = lies_by_rows(sweep.source);
-    const Source matrix{0, size, sweep.source.data, Classes * size, size, nullptr};
     Column columns[Classes];
     for (int c = 0; c < Classes; ++c) columns[c] = {column_of(sweep.source, c).data, size};
-    const Source separate{0, size, nullptr, size, 0, columns};
+    const Source source{sweep.source.rows,       size, sweep.source.data,
+                        sweep.source.row_stride, size, ByRows ? nullptr : columns};
+    const P missing_result = sweep.output.missing, missing_leeway = plan.propagate ? 0 : -1;
 
-    Batch labels = 0, results;
-    for (; begin + longest_tile + long_piece<T> <= end; begin += longest_tile) {
+    Batch labels = 0, results[Outputs];
+    for (; begin + longest_tile <= end; begin += longest_tile) {
+        if (ByRows && !pieces_fit<T>(source, Classes, begin, longest_tile)) break;
         if (sweep.labels.item_size) load_labels(sweep.labels, begin, longest_tile, labels);
 #pragma GCC unroll 1
         for (int part = 0; part < longest_tile / P::rows; ++part) {
             const Index first = begin + part * P::rows;
-            P memory[Tile<P>::packs_needed(Classes)];
+            P memory[Tile<P>::packs_needed(Classes)], out[Outputs];
             Tile<P> tile(plan, memory);
-            if (by_rows) {
-                for (int c = 0; c < Classes; ++c)
-                    prefetch(matrix.data, first * Classes * size + 8192 + c * cache_line);
-                load_rows<T>(matrix, first, tile);
+            if constexpr (ByRows) {
+                const Index ahead = (first + 8192 / (Classes * size)) * source.row_stride;
+                for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
+                load_rows<T>(source, first, tile);
             } else {
-                for (int c = 0; c < Classes; ++c) prefetch(columns[c].data, first * size + 512);
-                load_columns<T, P, true>(separate, first, tile);
+                for (const Column& column : columns) prefetch(column.data, first * size + 1024);
+                load_columns<T, P, true>(source, first, tile);
             }
             tile.label = reinterpret_cast<const P*>(&labels)[part];
-            if (any(~tile.surely_totals_one() | (tile.signs < 0) | (tile.label < 0))) return begin;
-            compute(tile, reinterpret_cast<P*>(&results) + part);
+            const auto missing = tile.total != tile.total;
+            const P leeway = select(missing, missing_leeway, tile.leeway());
+            if (rarely_any(signs_of(leeway) | tile.signs | signs_of(tile.label))) return begin;
+            compute(tile, out);
+            for (int i = 0; i < Outputs; ++i)
+                reinterpret_cast<P*>(results + i)[part] = select(missing, missing_result, out[i]);
         }
-        store(sweep.output, begin, longest_tile, &results, 1);
+        store(sweep.output, begin, longest_tile, results, Outputs);
     }
     return begin;
 }
 
-template <class T, int Classes = most_short_classes>
+template <class T, bool ByRows, int Classes = most_short_classes>
 ShortSweep find_short_statistic(const Plan& plan) {
     using P = ShortPack<T>;
     if constexpr (Classes > 2)
-        if (plan.classes < Classes) return find_short_statistic<T, Classes - 1>(plan);
+        if (plan.classes < Classes) return find_short_statistic<T, ByRows, Classes - 1>(plan);
     const auto is = [&](const char* name) { return __builtin_strcmp(plan.statistic, name) == 0; };
-    if (is("quantile")) return sweep_short_rows<T, Classes, quantile<P>>;
-    if (is("crps")) return sweep_short_rows<T, Classes, crps<P>>;
-    if (is("mode")) return sweep_short_rows<T, Classes, mode<P>>;
-    if (is("brier")) return sweep_short_rows<T, Classes, brier<P>>;
-    if (is("unimodality_deviation")) return sweep_short_rows<T, Classes, unimodality_deviation<P>>;
+    if (is("quantile") && plan.outputs == 1)
+        return sweep_short_rows<T, Classes, ByRows, quantile<P>>;
+    if (is("crps")) return sweep_short_rows<T, Classes, ByRows, crps<P>>;
+    if (is("mode")) return sweep_short_rows<T, Classes, ByRows, mode<P>>;
+    if (is("brier")) return sweep_short_rows<T, Classes, ByRows, brier<P>>;
+    if (is("unimodality_deviation"))
+        return sweep_short_rows<T, Classes, ByRows, unimodality_deviation<P>>;
+    if constexpr (Classes <= 10)  // beyond that its fits outweigh what unrolling saves
+        if (is("summary")) return sweep_short_rows<T, Classes, ByRows, summary<P>, 8>;
     return nullptr;
 }
 
@@ -85,11 +96,10 @@ ShortSweep find_short_sweep([[maybe_unused]] const Sweep& sweep) {
         const Plan& plan = sweep.plan;
         const Source& source = sweep.source;
         if (plan.classes > most_short_classes || plan.width != plan.classes || !plan.in_order ||
-            plan.outputs != 1 || plan.tolerance > 0.5 || __builtin_strcmp(plan.kind, "proba") != 0)
+            plan.tolerance > 0.5 || __builtin_strcmp(plan.kind, "proba") != 0)
             return nullptr;
-        if (source.row_stride != (lies_by_rows(source) ? plan.width : 1) * source.item_size)
-            return nullptr;
-        return find_short_statistic<T>(plan);
+        if (lies_by_rows(source)) return find_short_statistic<T, true>(plan);
+        if (source.row_stride == source.item_size) return find_short_statistic<T, false>(plan);
     }
     return nullptr;
 }

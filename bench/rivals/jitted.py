@@ -1,4 +1,4 @@
-"""Jitted JAX, on arrays that are already its own, with the class loop unrolled: its fastest form."""
+"""Jitted JAX, on arrays that are already its own, with the class loop unrolled for speed."""
 
 from itertools import accumulate
 

@@ -77,7 +77,10 @@ def report_by_arrays(y, p):
     """The figures of a report that scikit-learn and scoringrules give for whole arrays."""
     labels = np.arange(p.shape[1])
     figures = [rps_score(y, p).mean(), is_unimodal(y, p).mean()]
-    figures += [metrics.log_loss(y, p, labels=labels), metrics.brier_score_loss(y, p, labels=labels)]
+    figures += [
+        metrics.log_loss(y, p, labels=labels),
+        metrics.brier_score_loss(y, p, labels=labels),
+    ]
     for decided in ord_map(y, p), mode(y, p):
         figures += [
             metrics.confusion_matrix(y, decided, labels=labels),

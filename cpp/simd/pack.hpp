@@ -88,10 +88,18 @@ struct Pack {
         return ((a.bits_as<Bits>() << 1) >> 1).template bits_as<Pack>();
     }
 
+    // True where the sign bit is set, which is all that `any` looks at. It is cheaper than a
+    // comparison.
+    ORDMAP_INLINE friend Mask signs_of(const Pack& a) { return a.bits_as<Mask>(); }
+
     ORDMAP_INLINE friend bool any(const Pack& mask) {
         V merged = mask.v[0];
         for (int i = 1; i < N; ++i) merged |= mask.v[i];
-        return native::any(merged);
+        return native::any_sign(merged);
+    }
+    // The same where the answer is seldom yes, so that the usual way gets the registers.
+    ORDMAP_INLINE friend bool rarely_any(const Pack& mask) {
+        return __builtin_expect_with_probability(any(mask), false, 0.999);
     }
 };
 

@@ -42,16 +42,20 @@ using Indices = std::integer_sequence<int, I...>;
 template <int N>
 constexpr auto indices = std::make_integer_sequence<int, N>{};
 
+// With memcpy instead, GCC takes a vector through the stack as one long integer.
+template <class V>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    V value;
+};
+
 template <class V>
 ORDMAP_INLINE V read(const void* from) {
-    V value;
-    __builtin_memcpy(&value, from, sizeof value);
-    return value;
+    return static_cast<const Unaligned<V>*>(from)->value;
 }
 
 template <class V>
 ORDMAP_INLINE void write(void* to, V value) {
-    __builtin_memcpy(to, &value, sizeof value);
+    static_cast<Unaligned<V>*>(to)->value = value;
 }
 
 template <int... I, class V>
@@ -116,12 +120,14 @@ ORDMAP_INLINE void widen(__m256 v, Vector<double>* halves) {
 #endif
 
 template <class M>
-ORDMAP_INLINE bool any(M mask) {
-    if constexpr (sizeof mask == 16) return _mm_movemask_epi8(__m128i(mask));
+ORDMAP_INLINE bool any_sign(M v) {
+    constexpr bool narrow = sizeof v[0] == 4;
+    if constexpr (sizeof v == 16)
+        return narrow ? _mm_movemask_ps(__m128(v)) : _mm_movemask_pd(__m128d(v));
 #if defined(__AVX512F__)
-    else return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask));
+    else return narrow ? _mm512_movepi32_mask(__m512i(v)) : _mm512_movepi64_mask(__m512i(v));
 #elif defined(__AVX2__)
-    else return _mm256_movemask_epi8(__m256i(mask));
+    else return narrow ? _mm256_movemask_ps(__m256(v)) : _mm256_movemask_pd(__m256d(v));
 #endif
 }
 
@@ -153,8 +159,8 @@ ORDMAP_INLINE V fma(V a, V b, V c) {
 #endif
 
 template <class M>
-ORDMAP_INLINE bool any(M mask) {
-    const auto halves = Vector<std::int64_t, 2>(mask);
+ORDMAP_INLINE bool any_sign(M v) {
+    const auto halves = Vector<std::int64_t, 2>(v < 0);
     return halves[0] | halves[1];
 }
 

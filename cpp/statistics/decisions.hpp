@@ -27,7 +27,8 @@ ORDMAP_INLINE P quantile_at(const Tile<P>& tile, double level) {
         // float32 gives the same answer unless a sum comes within its rounding of the threshold.
         // Read as unsigned, a negative excess is above all others.
         using Bits = typename P::Bits;
-        const P threshold = tile.total * share, doubt = threshold * (2 * tile.rounding());
+        const P threshold = tile.total * share;
+        const P doubt = fma(threshold, P(2 * tile.rounding()), P(0x1p-100));
         P excess = doubt - threshold;
         Bits below = 0, nearest = ~Bits(0);
         for (Index j = 0; j < tile.classes - 1; ++j) {
@@ -37,7 +38,8 @@ ORDMAP_INLINE P quantile_at(const Tile<P>& tile, double level) {
             below += bits >> 31;
             nearest = minimum(bits, nearest);
         }
-        if (!any(nearest <= (doubt + doubt).template bits_as<Bits>())) return from_count<P>(below);
+        if (!rarely_any(signs_of(abs(nearest.template bits_as<P>()) - (doubt + doubt))))
+            return from_count<P>(below);
     }
     return first_reaching(tile, share);
 }

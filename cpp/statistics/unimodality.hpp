@@ -78,8 +78,7 @@ void splits_by_means(const Tile<P>& tile, const Splits<P>& splits) {
 
 // Linear. `rise` and `fall` are filled only on request.
 template <class P>
-void splits_by_pooling(const Tile<P>& tile, const Splits<P>& splits,
-                                         bool with_levels) {
+void splits_by_pooling(const Tile<P>& tile, const Splits<P>& splits, bool with_levels) {
     const Index classes = tile.classes;
     const Prefixes<P> up{tile.spare(3), tile.spare(4), splits.error};
     up.pool(tile.mass, classes);

@@ -30,7 +30,7 @@ ORDMAP_INLINE P add_up(Tile<P>& tile) {
 // The same for masses that are the input itself, which loading has added up already.
 template <class P>
 ORDMAP_INLINE P add_up_input(Tile<P>& tile) {
-    return any(tile.signs < 0) || !tile.plan.in_order ? add_up(tile) : P(0);
+    return any(tile.signs) || !tile.plan.in_order ? add_up(tile) : P(0);
 }
 
 template <class P>
@@ -61,19 +61,21 @@ ORDMAP_INLINE Mask<P> has_mass(const Tile<P>& tile) {
 
 template <class P>
 ORDMAP_INLINE Mask<P> totals_one(const Tile<P>& tile) {
-    const auto surely = tile.surely_totals_one();
+    const P leeway = tile.leeway();
     if constexpr (is_single<P>) {
-        if (any(~surely & (tile.total == tile.total)))
+        if (rarely_any(leeway < 0))
             return convert<P>(
                        indicator<Wide<P>>(abs(tile.exact_total() - 1) <= tile.plan.tolerance)) > 0;
     }
-    return surely;
+    return leeway >= 0;
 }
 
+// Which rows have NaN in the first `count` inputs. It would have spoilt the sum of the input.
 template <class P>
-Mask<P> find_nan(const P* values, Index count) {
+ORDMAP_INLINE Mask<P> find_nan(const Tile<P>& tile, Index count) {
     Mask<P> found = 0;
-    for (Index j = 0; j < count; ++j) found |= values[j] != values[j];
+    if (any(tile.total != tile.total))
+        for (Index j = 0; j < count; ++j) found |= tile.mass[j] != tile.mass[j];
     return found;
 }
 
@@ -101,7 +103,7 @@ void logits(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index classes = tile.classes;
     const P peak = highest(x, classes);
-    tile.missing = find_nan(x, classes);
+    tile.missing = find_nan(tile, classes);
     tile.valid = abs(peak) < infinity;
     tile.from_logits = true;
     if (tile.labelled) tile.log_label_mass = tile.at_label(x) - peak;
@@ -153,7 +155,7 @@ void cdf(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index classes = tile.classes;
     const bool has_total = tile.plan.width == classes;
-    tile.missing = find_nan(x, tile.plan.width);
+    tile.missing = find_nan(tile, tile.plan.width);
     if (!has_total) x[classes - 1] = 1;
     for (Index j = classes - 1; j > 0; --j) x[j] -= x[j - 1];
     check_differences(tile);
@@ -167,7 +169,7 @@ template <class P>
 void survival(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index last = tile.classes - 1;
-    tile.missing = find_nan(x, last);
+    tile.missing = find_nan(tile, last);
     x[last] = 0;
     for (Index j = last; j > 0; --j) x[j] = x[j - 1] - x[j];
     x[0] = 1 - x[0];
@@ -191,7 +193,7 @@ template <class P>
 void coral(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index last = tile.classes - 1;
-    tile.missing = find_nan(x, last);
+    tile.missing = find_nan(tile, last);
     P above = 1, below = 0;
     for (Index j = 0; j < last; ++j) {
         const Sigmoids<P> next(x[j]);
@@ -207,7 +209,7 @@ template <class P>
 void corn(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index last = tile.classes - 1;
-    tile.missing = find_nan(x, last);
+    tile.missing = find_nan(tile, last);
     P reached = 1, total = 0;
     for (Index j = 0; j < last; ++j) {
         const Sigmoids<P> step(x[j]);

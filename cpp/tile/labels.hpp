@@ -23,6 +23,7 @@ template <class Code, class P>
         for (int row = 0; row < P::rows; ++row)
             index[row] = place(read<Code>(from + row * Index(sizeof(Code))));
     } else {
+#pragma GCC unroll 1
         for (int row = 0; row < P::rows; ++row)
             index[row] = place(read<Code>(from + (row < rows ? row : 0) * stride));
     }

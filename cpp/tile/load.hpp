@@ -9,13 +9,11 @@ namespace ordmap::ORDMAP_ISA {
 // Takes the input a column at a time, and adds it up while it is in registers.
 template <class P>
 struct Loader {
-    using Bits = typename P::Bits;
-
     const std::int32_t* const slots;
     P* const mass;
     const Lookahead<P> ahead;
     P total = 0;
-    Bits signs = 0;
+    Mask<P> signs = 0;
 
     ORDMAP_INLINE explicit Loader(const Tile<P>& tile)
         : slots(tile.plan.slots), mass(tile.mass), ahead(tile.ahead) {}
@@ -24,12 +22,12 @@ struct Loader {
         ahead.ask(0, c);
         mass[slots[c]] = column;
         total += column;
-        signs |= column.template bits_as<Bits>();
+        signs |= signs_of(column);
     }
 
     ORDMAP_INLINE void finish(Tile<P>& tile) const {
         tile.total = total;
-        tile.signs = signs.template bits_as<Mask<P>>();
+        tile.signs = signs;
     }
 };
 
@@ -67,6 +65,14 @@ void load_rows(const Source& source, Index first, Tile<P>& tile) {
     if (width - c > half) load_piece<S, full>(rows, stride, c ? width - full : 0, c, width, loader);
     else if (c < width) load_piece<S, half>(rows, stride, c ? width - half : 0, c, width, loader);
     loader.finish(tile);
+}
+
+// A piece is longer than a very short row, so other rows must then lie beyond it.
+template <class S>
+ORDMAP_INLINE bool pieces_fit(const Source& source, Index width, Index first, Index rows) {
+    constexpr Index size = sizeof(S), piece = long_piece<S>;
+    return width >= piece || (source.row_stride >= size && first + rows + piece <= source.rows) ||
+           (source.row_stride <= -size && first >= piece);
 }
 
 template <class S, int... I>
@@ -113,12 +119,8 @@ template <class S, class P>
 ORDMAP_INLINE void load_values(const Source& source, Index first, Index rows, Tile<P>& tile) {
     if constexpr (P::vectors > 1) {
         if (rows == P::rows) {
-            // A piece is longer than a very short row: other rows must then follow directly.
-            const Index width = tile.plan.width;
-            const bool pieces_fit =
-                width >= long_piece<S> || (source.row_stride == width * Index(sizeof(S)) &&
-                                           first + rows + long_piece<S> <= source.rows);
-            if (lies_by_rows(source) && pieces_fit) return load_rows<S>(source, first, tile);
+            if (lies_by_rows(source) && pieces_fit<S>(source, tile.plan.width, first, rows))
+                return load_rows<S>(source, first, tile);
             if (source.row_stride == sizeof(S))
                 return load_columns<S, P, true>(source, first, tile);
             return load_columns<S, P, false>(source, first, tile);

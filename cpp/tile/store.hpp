@@ -14,7 +14,7 @@ ORDMAP_INLINE Out cast_result(T x) {
 }
 
 template <class Out, class P>
-void store_rows(char* to, Index stride, const P* results, Index count) {
+[[gnu::noinline]] void store_rows(char* to, Index stride, const P* results, Index count) {
     constexpr int size = short_piece<Out>, lanes = lanes_of<Vector<Out>>;
     using Stored = Pack<Out, lanes, P::rows / lanes>;
     for (Index next = 0; next < count; next += size) {
@@ -30,22 +30,30 @@ void store_rows(char* to, Index stride, const P* results, Index count) {
 }
 
 template <class Out, class P>
+[[gnu::noinline]] void store_strided(char* to, const Output& output, Index rows, const P* results,
+                                     Index count) {
+    const Index stride = output.row_stride, column_stride = output.column_stride;
+    for (Index c = 0; c < count; ++c)
+#pragma GCC unroll 4
+        for (Index row = 0; row < rows; ++row)
+            write(to + c * column_stride + row * stride, cast_result<Out>(results[c][row]));
+}
+
+template <class Out, class P>
 [[gnu::noinline]] void store_as(const Output& output, Index first, Index rows,
                                 const P* __restrict results, Index count) {
     const Index stride = output.row_stride, column_stride = output.column_stride;
     char* to = output.data + first * stride;
-    if constexpr (std::is_floating_point_v<Out> && P::vectors > 1)
-        if (rows == P::rows && column_stride == sizeof(Out) && count >= short_piece<Out>)
-            return store_rows<Out>(to, stride, results, count);
-    for (Index c = 0; c < count; ++c) {
-        char* const column = to + c * column_stride;
-        if (rows == P::rows && stride == sizeof(Out))
+    if (rows == P::rows && stride == sizeof(Out)) {
+        for (Index c = 0; c < count; ++c, to += column_stride)
             for (int row = 0; row < P::rows; ++row)
-                write(column + row * Index(sizeof(Out)), cast_result<Out>(results[c][row]));
-        else
-            for (Index row = 0; row < rows; ++row)
-                write(column + row * stride, cast_result<Out>(results[c][row]));
+                write(to + row * stride, cast_result<Out>(results[c][row]));
+        return;
     }
+    if constexpr (std::is_floating_point_v<Out> && P::vectors > 1)
+        if (rows == P::rows && column_stride == sizeof(Out) && (count >= short_piece<Out>))
+            return store_rows<Out>(to, stride, results, count);
+    store_strided<Out>(to, output, rows, results, count);
 }
 
 template <class P>

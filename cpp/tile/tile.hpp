@@ -17,7 +17,7 @@ struct Tile {
     P total;
     P label;           // the true class
     P log_label_mass;  // set for logits alone, where the mass itself may underflow
-    Mask<P> signs;     // negative where any input has its sign bit set
+    Mask<P> signs;     // the sign bits of the input, merged
     bool labelled = false, from_logits = false;
     Mask<P> missing, valid;
 
@@ -41,7 +41,8 @@ struct Tile {
     // A bound on the relative error of a running sum of the masses.
     double rounding() const { return is_single<P> ? double(classes + 2) * 0x1p-24 : 0; }
 
-    Mask<P> surely_totals_one() const { return abs(total - 1) <= plan.tolerance - 2 * rounding(); }
+    // Not negative where the total is surely within tolerance of 1.
+    P leeway() const { return (plan.tolerance - 2 * rounding()) - abs(total - 1); }
 
     P at_label(const P* values) const {
         P found = values[0];

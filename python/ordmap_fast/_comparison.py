@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ._engine.options import Keywords
-from ._engine.summary import Summary, summary_sweep
+from ._engine.summary import SummarySweep
 from ._errors import RowError
 from ._extras import needs_extra
 from ._intake import is_lazy
@@ -80,11 +80,11 @@ class _Errors(dict[Any, Any]):
 
 
 def _group_errors(y_true: Any, proba: Any, groups: Any, **keywords: Unpack[Keywords]) -> _Errors:
-    sweep = summary_sweep(y_true, proba, keywords)
+    sweep = SummarySweep(y_true, proba, keywords)
     column = sweep.column(groups, "groups")
 
     def reduce(start: int, stop: int) -> dict[Any, np.ndarray]:
-        rows, kept = Summary.of(sweep, start, stop)
+        rows, kept = sweep.summarise(start, stop)
         codes, names = factorize(column.read(start, stop))
         absent = np.array([*map(is_missing, names), True])[codes]
         if absent.any():

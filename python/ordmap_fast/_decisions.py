@@ -11,6 +11,8 @@ from ._engine.rows import per_row
 from ._engine.statistic import Statistic, check_table_size, finite_numbers
 from ._intake.scale import named_order
 
+_LARGEST_KEPT_LOSS = 64 * 64
+
 _MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
 _MODE = Statistic("mode", "decision")
 _BAYES_RULES = {
@@ -64,13 +66,7 @@ def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
     """
     if isinstance(loss, str):
         return per_row(_named(loss, _BAYES_RULES), proba, keywords)
-
-    def regret(class_count: int) -> np.ndarray:
-        # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
-        table = _loss_table(loss, class_count, keywords)
-        return table - table.min(axis=1, keepdims=True)
-
-    return per_row(Statistic("least_risk", "decision", regret, reusable=False), proba, keywords)
+    return per_row(_by_matrix("least_risk", loss, keywords), proba, keywords)
 
 
 def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
@@ -83,9 +79,7 @@ def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
     """
     if isinstance(loss, str):
         return per_row(_named(loss, _RISKS), proba, keywords)
-    table = partial(_loss_table, loss, keywords=keywords)
-    risk = Statistic("risk", "score", table, "classes", reusable=False)
-    return per_row(risk, proba, keywords)
+    return per_row(_by_matrix("risk", loss, keywords), proba, keywords)
 
 
 def _quantiles(q: Any) -> Statistic:
@@ -104,6 +98,30 @@ def _named(loss: str, statistics: dict[str, Statistic]) -> Statistic:
     if loss not in statistics:
         raise ValueError(f"loss must be one of {list(statistics)} or a K x K matrix, not {loss!r}")
     return statistics[loss]
+
+
+def _by_matrix(name: str, loss: Any, keywords: Keywords) -> Statistic:
+    if type(loss) is np.ndarray and loss.size <= _LARGEST_KEPT_LOSS and loss.dtype.kind in "if":
+        return _by_kept_matrix(name, loss.tobytes(), loss.dtype, loss.shape)
+    return _risk_statistic(name, loss, keywords, reusable=False)
+
+
+@lru_cache(16)
+def _by_kept_matrix(name: str, data: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> Statistic:
+    return _risk_statistic(name, np.frombuffer(data, dtype).reshape(shape), {}, reusable=True)
+
+
+def _risk_statistic(name: str, loss: Any, keywords: Keywords, reusable: bool) -> Statistic:
+    table = partial(_loss_table, loss, keywords=keywords)
+    if name == "risk":
+        return Statistic(name, "score", table, "classes", reusable=reusable)
+
+    def regret(class_count: int) -> np.ndarray:
+        # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
+        losses = table(class_count)
+        return losses - losses.min(axis=1, keepdims=True)
+
+    return Statistic(name, "decision", regret, reusable=reusable)
 
 
 def _loss_table(loss: Any, class_count: int, keywords: Keywords) -> np.ndarray:

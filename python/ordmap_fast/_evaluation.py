@@ -7,7 +7,7 @@ import numpy as np
 from ._confusion import RuleReport
 from ._engine.options import Keywords
 from ._engine.statistic import check_table_size
-from ._engine.summary import Summary, summary_sweep
+from ._engine.summary import Summary, SummarySweep
 from ._errors import RowError
 from ._intake import Column, is_lazy
 from ._report import Report, Sums
@@ -30,7 +30,7 @@ def evaluate(
 
         return reduce_blocks(evaluate, y_true, proba, sample_weight, keywords)
 
-    sweep = summary_sweep(y_true, proba, keywords)
+    sweep = SummarySweep(y_true, proba, keywords)
     class_count = sweep.scale.size
     labelled = y_true is not None
     if labelled:
@@ -38,11 +38,11 @@ def evaluate(
     weights = None if sample_weight is None else sweep.column(sample_weight, "sample_weight")
 
     def reduce(start: int, stop: int) -> tuple[int, Sums, list[tuple[Any, Any]]]:
-        rows, kept = Summary.of(sweep, start, stop)
+        rows, kept = sweep.summarise(start, stop)
         weight = None if weights is None else _read_weights(weights, start, stop)[kept]
-        rules = (rows.ord_map, rows.mode) if labelled else ()
-        cells = [_count_cells(rows.label, rule, weight, class_count) for rule in rules]
-        return len(rows.mode), _sum_rows(rows, weight, labelled), cells
+        piece_sums = _sum_rows(rows, weight, labelled)
+        cells = _count_cells(rows, weight, class_count) if labelled else []
+        return len(rows.mode), piece_sums, cells
 
     n, sums = 0, np.zeros(len(Sums._fields))
     count_type = np.int64 if weights is None else np.float64
@@ -79,14 +79,24 @@ def _sum_rows(rows: Summary, weight: np.ndarray | None, labelled: bool) -> Sums:
     return Sums(weight.sum(), *(np.einsum("i,i", weight, figure) for figure in [differ, *figures]))
 
 
-def _count_cells(
-    label: np.ndarray, decision: np.ndarray, weight: np.ndarray | None, class_count: int
-) -> tuple[Any, np.ndarray]:
-    """Return where to add to a flat confusion matrix, and what."""
-    cells = label * class_count
-    cells += decision
-    cells = cells.astype(np.intp)
-    if class_count**2 <= max(len(cells), 1024):
-        return slice(None), np.bincount(cells, weight, class_count**2)
+def _count_cells(rows: Summary, weight: np.ndarray | None, classes: int) -> list[tuple[Any, Any]]:
+    """Return where to add to each rule's flat confusion matrix, and what. This spends `rows`."""
+    label, median, mode = rows.label, rows.ord_map, rows.mode
+    label *= classes
+    median += label
+    if 8 * classes**3 <= len(label):  # One count of (label, median, mode) then serves both rules.
+        median *= classes
+        median += mode
+        triples = label.view(np.int64)
+        np.copyto(triples, median, "unsafe")
+        cube = np.bincount(triples, weight, classes**3).reshape(classes, classes, classes)
+        return [(slice(None), cube.sum(axis=other).reshape(-1)) for other in (2, 1)]
+    mode += label
+    return [_count(cells.astype(np.intp), weight, classes**2) for cells in (median, mode)]
+
+
+def _count(cells: np.ndarray, weight: np.ndarray | None, size: int) -> tuple[Any, np.ndarray]:
+    if size <= max(len(cells), 1024):
+        return slice(None), np.bincount(cells, weight, size)
     used, cells = np.unique(cells, return_inverse=True)
     return used, np.bincount(cells, weight)

@@ -48,6 +48,8 @@ def _single_suffices(plan: Plan) -> bool:
         return plan.kind in ("proba", "logits")
     if plan.statistic == "crps":
         return max(plan.parameters.tolist()) <= 1
+    if plan.statistic == "risk":  # Terms of one sign cannot cancel.
+        return plan.parameters.min() >= 0 and plan.parameters.max() < 1e20
     return plan.statistic in _SAFE_IN_SINGLE
 
 

@@ -1,5 +1,6 @@
 """Computing a statistic of every row."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from os import environ
@@ -9,15 +10,18 @@ import numpy as np
 
 from .._backends.plan import Kernel
 from .._intake import is_lazy
-from .cores import default_threads
 from .options import Keywords, parse_options
 from .output import check_out, fill
 from .statistic import Statistic
 from .sweep import Sweep
 
 _INDEX = np.dtype(np.intp)
-_PLAIN_KEYWORDS = frozenset({"kind", "repair", "nan_policy", "sum_tolerance", "backend"})
+_PLAIN_KEYWORDS = frozenset({"kind", "repair", "nan_policy", "sum_tolerance", "backend", "threads"})
 _NEVER_THREADED = 1 << 14
+
+# `environ.get` takes a third of a small call for a variable that is unset. Its dict does not.
+_VARIABLES = environ._data  # type: ignore[attr-defined]
+_BACKEND_VARIABLE = environ.encodekey("ORDMAP_BACKEND")
 
 
 def per_row(statistic: Statistic, proba: Any, keywords: Keywords, y_true: Any = None) -> Any:
@@ -74,25 +78,27 @@ def _shortcut(
         type(y_true) is np.ndarray and y_true.dtype == _INDEX and y_true.shape == (rows,)
     ):
         return None
+    key = (statistic, proba.dtype, width, _VARIABLES.get(_BACKEND_VARIABLE))
     try:
-        kept = _kept(statistic, proba.dtype, width, environ.get("ORDMAP_BACKEND"), **keywords)  # type: ignore[arg-type]
+        kept = _kept(*key, **keywords) if keywords else _kept(*key)  # type: ignore[arg-type]
     except TypeError:
         return None
     if kept is None:
         return None
-    kernel, last_axis, dtype = kept
+    kernel, last_axis, dtype, threads = kept
     out = np.empty((rows, *last_axis) if last_axis else rows, dtype)
-    threads = 1 if proba.size < _NEVER_THREADED else min(default_threads(), 1024)
-    return out if kernel(proba, out, threads, y_true, None, 0) < 0 else None
+    if rows * width < _NEVER_THREADED:
+        return out if kernel(proba, out, 1, y_true, None, 0) < 0 else None
+    return out if kernel(proba, out, threads(), y_true, None, 0) < 0 else None
 
 
-@lru_cache(64)
+@lru_cache(64, typed=True)
 def _kept(
-    statistic: Statistic, dtype: np.dtype, width: int, _default_backend: str | None, **keywords: Any
-) -> tuple[Kernel, tuple[int, ...], np.dtype] | None:
+    statistic: Statistic, dtype: np.dtype, width: int, _default_backend: Any, **keywords: Any
+) -> tuple[Kernel, tuple[int, ...], np.dtype, Callable[[], int]] | None:
     options = parse_options(Keywords(**keywords))  # type: ignore[typeddict-item]
     once = replace(statistic, reusable=False)  # This cache is the only one to hold the kernel.
     sweep = Sweep(once, np.empty((0, width), dtype), np.empty(0, _INDEX), options)
     if not (sweep.backend.THREADED and sweep.in_place and sweep.matrix.dtype == dtype):
         return None
-    return sweep.kernel, sweep.last_axis, statistic.dtype(dtype)
+    return sweep.kernel, sweep.last_axis, statistic.dtype(dtype), sweep.threads

@@ -1,6 +1,7 @@
 """The statistic behind reports: all of a row's figures at once."""
 
 import math
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,15 +23,6 @@ class Summary(NamedTuple):
     brier: np.ndarray = np.empty(0)
     log_loss: np.ndarray = np.empty(0)
 
-    @classmethod
-    def of(cls, sweep: Sweep, start: int, stop: int) -> tuple["Summary", np.ndarray | slice]:
-        """Return the figures of the rows in start..stop that are not missing, and which those are."""
-        figures = np.empty((sweep.plan.outputs, stop - start))
-        sweep.run(start, stop, figures.T)
-        if sweep.plan.propagate and not (kept := ~np.isnan(figures[0])).all():
-            return cls(*figures.compress(kept, axis=1)), kept
-        return cls(*figures), slice(None)
-
 
 def _parameters(class_count: int) -> np.ndarray:
     """Return the log loss's ceiling, then the CRPS's threshold weights."""
@@ -41,9 +33,28 @@ _LABELLED = Statistic("summary", "score", _parameters, list(Summary._fields), la
 _UNLABELLED = Statistic("shape_summary", "score", axis=list(Summary._fields[:4]))
 
 
-def summary_sweep(y_true: Any, proba: Any, keywords: Keywords) -> Sweep:
-    """Return the sweep whose pieces `Summary.of` reads."""
-    options = parse_options(keywords)
-    if options.out is not None:
-        raise TypeError("out is for results with a value for each row, which a summary has not")
-    return Sweep(_UNLABELLED if y_true is None else _LABELLED, proba, y_true, options)
+class SummarySweep(Sweep):
+    """A sweep whose pieces are summarised, and then forgotten."""
+
+    def __init__(self, y_true: Any, proba: Any, keywords: Keywords) -> None:
+        options = parse_options(keywords)
+        if options.out is not None:
+            raise TypeError("out is for results with a value for each row, which a summary has not")
+        super().__init__(_UNLABELLED if y_true is None else _LABELLED, proba, y_true, options)
+        self._rooms: dict[int, np.ndarray] = {}
+
+    def summarise(self, start: int, stop: int) -> tuple[Summary, np.ndarray | slice]:
+        """Return the figures of the rows in start..stop that are not missing, and which those are.
+
+        The caller may change them. They last until this thread's next piece, which takes the same
+        memory: fresh pages would cost more than the arithmetic.
+        """
+        room = self._rooms.get(get_ident())
+        if room is None or room.shape[1] < stop - start:
+            # The padding keeps the figures out of each other's cache sets.
+            room = self._rooms[get_ident()] = np.empty((self.plan.outputs, stop - start + 72))
+        figures = room[:, : stop - start]
+        self.run(start, stop, figures.T)
+        if self.plan.propagate and not (kept := ~np.isnan(figures[0])).all():
+            return Summary(*figures.compress(kept, axis=1)), kept
+        return Summary(*figures), slice(None)

@@ -1,0 +1,85 @@
+"""Memory, growth with the rows, start-up and Ctrl-C, each measured in a fresh process."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import time
+from functools import partial
+from statistics import median
+
+import numpy as np
+
+from bench.calls import OURS
+from bench.inputs import predictions
+from bench.timing import best_seconds, figure, markdown
+
+BACKENDS = ("cpp", "numba", "numpy")
+
+
+def in_process(code, **environment):
+    command = [sys.executable, "-c", code]
+    return float(subprocess.check_output(command, env=os.environ | environment))
+
+
+def measured(function, *arguments, backend):
+    code = f"from bench import resources; print(resources.{function.__name__}{arguments!r})"
+    return in_process(code, ORDMAP_BACKEND=backend)
+
+
+def megabytes_beyond_output(name, rows):
+    y, p = predictions(1000, 5, "float32")
+    OURS[name](y, p)
+    # Tiling makes no temporaries, so the peak so far is the input itself.
+    y, p = np.tile(y, rows // 1000), np.tile(p, (rows // 1000, 1))
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    result = OURS[name](y, p)
+    grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
+    return max(0, grown - getattr(result, "nbytes", 0)) / 1e6
+
+
+def tenfold_time(name, rows):
+    y, p = predictions(10 * rows, 10)
+    few, many = best_seconds(partial(OURS[name], y[:rows], p[:rows]), partial(OURS[name], y, p))
+    return many / few
+
+
+def seconds_to_interrupt():
+    p = np.broadcast_to(predictions(1, 100)[1], (100_000_000, 100))
+    OURS["unimodality_deviation"](None, p[:1])
+    due = time.perf_counter() + 0.5
+    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        OURS["unimodality_deviation"](None, p)
+    except KeyboardInterrupt:
+        return time.perf_counter() - due
+
+
+def import_milliseconds():
+    code = "import numpy, time; t = time.time(); import ordmap_fast; print(time.time() - t)"
+    return 1e3 * median(in_process(code) for _ in range(9))
+
+
+def table(rows=100_000_000):
+    body = []
+
+    def add(label, function, *arguments, backends=BACKENDS):
+        cells = [figure(measured(function, *arguments, backend=name)) for name in backends]
+        body.append([label, *cells, *[""] * (len(BACKENDS) - len(cells))])
+
+    for name in "crps", "evaluate":
+        for count in rows // 10, rows:
+            add(
+                f"MB beyond the output, `{name}`, {count:,} rows",
+                megabytes_beyond_output,
+                name,
+                count,
+            )
+    for name in "ord_map", "unimodality_deviation":
+        label = f"Time of {rows // 2:,} rows over {rows // 20:,}, `{name}`"
+        add(label, tenfold_time, name, rows // 20, backends=BACKENDS[:2])
+    add("Seconds from Ctrl-C to `KeyboardInterrupt`", seconds_to_interrupt)
+    imported = f"`import ordmap_fast` takes {import_milliseconds():.0f} ms on top of NumPy."
+    return markdown(["Backend", *(f"`{name}`" for name in BACKENDS)], body) + "\n\n" + imported
