@@ -25,7 +25,7 @@ struct Pack {
     Pack() = default;
     template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
     ORDMAP_INLINE Pack(Number x) {
-        for (V& each : v) each = T(x) - V{};
+        for (V& each : v) each = broadcast(T(x), indices<Lanes>);
     }
     // Spelt out because GCC copies a large struct through memory, in narrow pieces.
     ORDMAP_INLINE Pack(const Pack& other) { *this = other; }

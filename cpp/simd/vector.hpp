@@ -58,6 +58,11 @@ ORDMAP_INLINE void write(void* to, V value) {
     static_cast<Unaligned<V>*>(to)->value = value;
 }
 
+template <class T, int... I>
+ORDMAP_INLINE auto broadcast(T x, Indices<I...>) {
+    return Vector<T, sizeof...(I)>{(void(I), x)...};
+}
+
 template <int... I, class V>
 ORDMAP_INLINE V shuffle(V a, V b) {
 #if defined(__clang__)

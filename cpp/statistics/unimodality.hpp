@@ -11,20 +11,26 @@
 
 namespace ordmap::ORDMAP_ISA {
 
-// Whether a row falls and later rises, by more than the slack.
-template <class P>
-ORDMAP_INLINE Mask<P> is_bent(const Tile<P>& tile) {
-    const double slack = tile.plan.slack;
+// Whether a row falls and later rises, by more than `raise` adds to a mass.
+template <class P, class Raise>
+ORDMAP_INLINE Mask<P> is_bent(const Tile<P>& tile, Raise raise) {
     P peak = 0, valley = infinity, bent = 0;
     for (Index j = 0; j < tile.classes; ++j) {
         tile.fetch_ahead(j);
-        const P mass = tile.mass[j];
-        const P raised = slack == 0 ? mass : mass + slack;  // adding 0 would flush a tiny mass
+        const P mass = tile.mass[j], raised = raise(mass);
         bent = select(mass > valley, P(1), bent);
         valley = select(raised < peak, minimum(raised, valley), valley);
         peak = maximum(mass, peak);
     }
     return bent > 0;
+}
+
+// Adding a slack of 0 would flush a tiny mass.
+template <class P>
+ORDMAP_INLINE Mask<P> is_bent(const Tile<P>& tile) {
+    const double slack = tile.plan.slack;
+    if (slack == 0) return is_bent(tile, [](const P& mass) { return mass; });
+    return is_bent(tile, [=](const P& mass) { return mass + slack; });
 }
 
 template <class P>

@@ -42,6 +42,7 @@ def test_a_bend_among_the_smallest_floats_counts(build, dtype):
     tiny = np.finfo(dtype).smallest_subnormal
     x = np.array([[2 * tiny, tiny, 1], [tiny, 2 * tiny, 1]] * 100, dtype)
     np.testing.assert_array_equal(om.is_unimodal(x), [False, True] * 100)
+    assert not om.is_unimodal(x[0])
 
 
 @pytest.mark.parametrize("classes", [5, 200])
