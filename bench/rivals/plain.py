@@ -70,7 +70,7 @@ def from_corn(y, x):
 
 
 def rps_score(y, p):
-    return scoringrules.rps_score(y + 1, p, backend="numpy")
+    return scoringrules.rps_score(y + 1, p)
 
 
 def report_by_arrays(y, p):

@@ -27,7 +27,7 @@ def test_crps_matches_its_definition_in_every_layout(build, dtype):
 @pytest.mark.parametrize("classes", [2, 5, 10, 33])
 def test_crps_matches_scoringrules(build, dtype, classes):
     y, x = labelled_rows(classes, dtype)
-    expected = scoringrules.rps_score(y + 1, oracles.normalised(x).astype(float), backend="numpy")
+    expected = scoringrules.rps_score(y + 1, oracles.normalised(x).astype(float))
     oracles.assert_close(om.crps(y, x), expected, dtype)
 
 
