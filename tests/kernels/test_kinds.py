@@ -1,3 +1,7 @@
+import decimal
+from itertools import accumulate
+from operator import mul
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -103,3 +107,30 @@ def test_a_float32_total_is_judged_in_float64(build):
     for row in x[~accepted]:
         with pytest.raises(om.RowError):
             om.to_proba(row[None], sum_tolerance=0.01)
+
+
+def exact_log_loss(label, logits, kind):
+    with decimal.localcontext(prec=1000):
+        above = [1 / (1 + decimal.Decimal(-float(x)).exp()) for x in logits]
+        above = [1, *(accumulate(above, mul) if kind == "corn" else above), 0]
+        mass = above[label] - above[label + 1]
+    return -float(mass.ln())
+
+
+@pytest.mark.parametrize("kind", ["coral", "corn"])
+def test_log_loss_from_threshold_logits_is_right_far_in_the_tail(build, dtype, kind):
+    if build not in ("numba", "numpy"):
+        pytest.skip("the C++ kernels take the logarithm of the mass itself")
+    rows = [[800, 750, -900], [-300, -301, -302], [0.3 + 1e-7, 0.3, 0.3], [np.inf, 2, -np.inf]]
+    x, y = np.repeat(np.array(rows, dtype), 4, axis=0), np.tile(np.arange(4), 4)
+    expected = [exact_log_loss(label, row, kind) for label, row in zip(y, x, strict=True)]
+    x, y = np.tile(x, (10, 1)), np.tile(y, 10)
+    oracles.assert_close(om.log_loss(y, x, kind=kind), expected * 10, dtype)
+    oracles.assert_close(
+        om.evaluate(y[:8], x[:8], kind=kind).log_loss, np.mean(expected[:8]), dtype
+    )
+
+
+def test_log_loss_of_a_repaired_row_is_that_of_its_fit(build):
+    found = om.log_loss([0, 0], -logit([[4e-4, 2e-4], [2e-4, 4e-4]]), kind="coral", repair=True)
+    np.testing.assert_allclose(found, -np.log([3e-4, 2e-4]))

@@ -30,6 +30,7 @@ def prepare(plan: Plan) -> Kernel:
         tolerance=plan.tolerance,
         repair=plan.repair,
         propagate=plan.propagate,
+        takes_log=plan.statistic in ("log_loss", "summary"),
     )
     return partial(_sweep, plan, settings)
 

@@ -8,6 +8,9 @@ from ..plan import NEGATIVE_FLOOR
 from .isotonic import RISE, UP, VALUES, fit_prefixes
 from .row import BAD, GOOD, INCOMPLETE, Row, Settings, jitable
 
+# Below these, a difference of sigmoids has lost digits, and a product is about to.
+_SMALL_DIFFERENCE, _SMALL_PRODUCT = 1e-3, 1e-290
+
 
 @jitable
 def _add_up(values: np.ndarray, row: Row) -> tuple[float, float]:
@@ -89,25 +92,27 @@ def logits(x: np.ndarray, row: Row, plan: Settings) -> int:
 
 
 @jitable
-def _repair(mass: np.ndarray, fits: np.ndarray) -> None:
-    """Give a row whose cumulative values cross, yet stay in range, their isotonic fit."""
+def _repair(mass: np.ndarray, fits: np.ndarray) -> bool:
+    """Give a row whose cumulative values cross, yet stay in range, their fit, and say if so."""
     total = lowest = least = most = 0.0
     for j in range(len(mass)):
         fits[VALUES, j] = total = total + mass[j]
         lowest, least, most = min(lowest, mass[j]), min(least, total), max(most, total)
-    if lowest < NEGATIVE_FLOOR <= least and most <= total - NEGATIVE_FLOOR:
+    crossed = lowest < NEGATIVE_FLOOR <= least and most <= total - NEGATIVE_FLOOR
+    if crossed:
         fit_prefixes(fits, len(mass) - 1, RISE, UP)
         above, fit = total, np.inf
         for j in range(len(mass) - 1, 0, -1):
             fit = min(fit, fits[RISE, j])
             mass[j], above = above - fit, fit
         mass[0] = above
+    return crossed
 
 
 @jitable
 def _check_differences(x: np.ndarray, row: Row, plan: Settings) -> int:
-    if plan.repair:
-        _repair(row.mass, row.fits)
+    if plan.repair and _repair(row.mass, row.fits):
+        row.log_label_mass[0] = np.nan
     total, lowest = _add_up(row.mass, row)
     totals_one = len(x) < plan.classes or abs(total - 1) <= plan.tolerance
     _rescale(row, total)
@@ -141,6 +146,27 @@ def _sigmoids(x: float) -> tuple[float, float]:
 
 
 @jitable
+def _log_sigmoid(x: float) -> float:
+    return min(x, 0.0) - math.log1p(math.exp(-abs(np.float64(x))))
+
+
+@jitable
+def _log_coral(x: np.ndarray, label: int) -> float:
+    """sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - exp(b - a)), where nothing cancels."""
+    a = x[label - 1] if label > 0 else np.inf
+    b = x[label] if label < len(x) else -np.inf
+    return _log_sigmoid(a) + _log_sigmoid(-b) + math.log(-math.expm1(b - a)) if a > b else -np.inf
+
+
+@jitable
+def _log_corn(x: np.ndarray, label: int) -> float:
+    total = _log_sigmoid(-x[label]) if label < len(x) else 0.0
+    for j in range(label):
+        total += _log_sigmoid(x[j])
+    return total
+
+
+@jitable
 def coral(x: np.ndarray, row: Row, plan: Settings) -> int:
     above, below = 1.0, 0.0
     for j in range(len(x)):
@@ -149,6 +175,9 @@ def coral(x: np.ndarray, row: Row, plan: Settings) -> int:
         row.mass[j] = next_below - below if x[j] > 0 else above - next_above
         above, below = next_above, next_below
     row.mass[-1] = above
+    if plan.takes_log:
+        inexact = row.mass[row.label] < _SMALL_DIFFERENCE
+        row.log_label_mass[0] = _log_coral(x, row.label) if inexact else np.nan
     return _check_differences(x, row, plan)
 
 
@@ -160,4 +189,7 @@ def corn(x: np.ndarray, row: Row, plan: Settings) -> int:
         row.mass[j] = reached * below
         reached *= above
     row.mass[-1] = reached
+    if plan.takes_log:
+        inexact = row.mass[row.label] < _SMALL_PRODUCT
+        row.log_label_mass[0] = _log_corn(x, row.label) if inexact else np.nan
     return _verdict(x, _add_up(row.mass, row)[0], True)

@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     tolerance: float = 0.0
     repair: bool = False
     propagate: bool = False
+    takes_log: bool = False
 
 
 class Row(NamedTuple):
@@ -39,7 +40,7 @@ class Row(NamedTuple):
         mass: The class probabilities, times the total.
         cumulative: Its running sum, which ends on the total.
         label: The true class.
-        log_label_mass: One number: from logits, where the mass itself may underflow; else NaN.
+        log_label_mass: One number, from any logits where the mass may lack digits; else NaN.
         fits: Room for isotonic fits.
     """
 

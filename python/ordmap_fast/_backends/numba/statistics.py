@@ -149,7 +149,7 @@ def log_loss(row: Row, plan: Settings, out: np.ndarray) -> None:
     log_mass = row.log_label_mass[0]
     if np.isnan(log_mass):
         log_mass = np.log(row.mass[row.label])
-    out[0] = min(np.log(_total(row)) - log_mass, plan.parameters[0])
+    out[0] = min(max(np.log(_total(row)) - log_mass, 0.0), plan.parameters[0])
 
 
 @jitable

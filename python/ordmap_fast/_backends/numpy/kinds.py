@@ -1,5 +1,6 @@
 """From each kind of model output to non-negative class masses."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,13 @@ class Block(NamedTuple):
         mass: The class probabilities, times `total`.
         cumulative: Its running sum.
         label: The true class, as a column.
-        log_mass: The logarithm of `mass`, where the input gives it exactly.
+        log_label_mass: Gives the logarithm of its mass, even where the mass itself underflows.
     """
 
     mass: np.ndarray
     cumulative: np.ndarray
     label: np.ndarray
-    log_mass: np.ndarray | None
+    log_label_mass: Callable[[], np.ndarray]
 
     @property
     def total(self) -> np.ndarray:
@@ -40,10 +41,10 @@ def read_block(
     """Return the rows' masses, which rows are missing, and which are bad."""
     x = _in_scale_order(np.asarray(x, np.float64, order="F"), plan)
     missing = np.isnan(x).any(axis=1)
-    log_mass = x - x.max(axis=1, keepdims=True) if plan.kind == "logits" else None
-    mass = _MASSES[plan.kind](x, plan) if log_mass is None else np.exp(log_mass)
+    mass = _MASSES[plan.kind](x, plan)
+    repaired = np.zeros(len(x), bool)
     if plan.repair and plan.kind in ("cdf", "survival", "coral"):
-        _repair(mass)
+        repaired = _repair(mass)
     valid = (x.min(axis=1) >= 0) if plan.kind == "weights" else mass.min(axis=1) >= NEGATIVE_FLOOR
     mass = np.maximum(mass, 0)
     cumulative = np.cumsum(mass, axis=1)
@@ -51,8 +52,15 @@ def read_block(
     valid &= (total > 0) & (total < np.inf)
     if plan.kind == "proba" or (plan.kind == "cdf" and x.shape[1] == plan.class_count):
         valid &= abs(total - 1) <= plan.tolerance
-    label = np.zeros(len(x), np.intp) if y is None else np.maximum(y, 0)
-    return Block(mass, cumulative, label[:, None], log_mass), missing, ~valid & ~missing
+    label = (np.zeros(len(x), np.intp) if y is None else np.maximum(y, 0))[:, None]
+
+    def log_label_mass() -> np.ndarray:
+        plain = np.log(np.take_along_axis(mass, label, axis=1))
+        if plan.kind not in _LOG_LABEL_MASSES:
+            return plain
+        return np.where(repaired[:, None], plain, _LOG_LABEL_MASSES[plan.kind](x, label))
+
+    return Block(mass, cumulative, label, log_label_mass), missing, ~valid & ~missing
 
 
 def _in_scale_order(x: np.ndarray, plan: Plan) -> np.ndarray:
@@ -92,11 +100,36 @@ def _corn(x: np.ndarray, plan: Plan) -> np.ndarray:
 _MASSES = {
     "proba": lambda x, _: x,
     "weights": _weights,
+    "logits": lambda x, _: np.exp(x - x.max(axis=1, keepdims=True)),
     "cdf": _cdf,
     "survival": _survival,
     "coral": _coral,
     "corn": _corn,
 }
+
+
+def _log_logits(x: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(x, label, axis=1) - x.max(axis=1, keepdims=True)
+
+
+def _log_coral(x: np.ndarray, label: np.ndarray) -> np.ndarray:
+    # sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - exp(b - a)), in which nothing cancels.
+    framed = _between(np.inf, x, -np.inf)
+    a, b = (np.take_along_axis(framed, label + step, axis=1) for step in (0, 1))
+    return np.where(a > b, _log_sigmoid(a) + _log_sigmoid(-b) + np.log(-np.expm1(b - a)), -np.inf)
+
+
+def _log_corn(x: np.ndarray, label: np.ndarray) -> np.ndarray:
+    reached = _between(0, np.cumsum(_log_sigmoid(x), axis=1), 0)
+    own = np.take_along_axis(_between(0, x, -np.inf), label + 1, axis=1)
+    return np.take_along_axis(reached, label, axis=1) + _log_sigmoid(-own)
+
+
+_LOG_LABEL_MASSES = {"logits": _log_logits, "coral": _log_coral, "corn": _log_corn}
+
+
+def _log_sigmoid(x: np.ndarray) -> np.ndarray:
+    return np.minimum(x, 0) - np.log1p(np.exp(-abs(x)))
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
@@ -109,11 +142,12 @@ def _between(first: float, x: np.ndarray, last: float) -> np.ndarray:
     return framed
 
 
-def _repair(mass: np.ndarray) -> None:
-    """Give rows whose cumulative values cross, yet stay in range, their isotonic fit."""
+def _repair(mass: np.ndarray) -> np.ndarray:
+    """Give rows whose cumulative values cross, yet stay in range, their fit, and say which."""
     cumulative = np.cumsum(mass, axis=1)
     total = cumulative[:, -1:]
     in_range = (cumulative >= NEGATIVE_FLOOR) & (cumulative <= total - NEGATIVE_FLOOR)
     crossed = (mass.min(axis=1) < NEGATIVE_FLOOR) & in_range.all(axis=1)
     fit = rising_fit(rising_prefixes(cumulative[crossed, :-1])[0])
     mass[crossed] = np.diff(fit, axis=1, prepend=0, append=total[crossed])
+    return crossed

@@ -74,11 +74,7 @@ def brier(block: Block, plan: Plan) -> np.ndarray:
 
 
 def log_loss(block: Block, plan: Plan) -> np.ndarray:
-    if block.log_mass is None:
-        log_mass = np.log(np.take_along_axis(block.mass, block.label, axis=1))
-    else:
-        log_mass = np.take_along_axis(block.log_mass, block.label, axis=1)
-    return np.minimum(np.log(block.total) - log_mass, plan.parameters[0])
+    return np.clip(np.log(block.total) - block.log_label_mass(), 0, plan.parameters[0])
 
 
 def entropy(block: Block, plan: Plan) -> np.ndarray:
