@@ -1,7 +1,8 @@
 """Rules that choose a class for each row."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import combinations
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from ._engine.options import Keywords
 from ._engine.rows import per_row
 from ._engine.statistic import Statistic, check_table_size, finite_numbers
-from ._intake.scale import named_order
+from ._intake.scale import brief, indices_named, label_list, named_order
 
 _LARGEST_KEPT_LOSS = 64 * 64
+_LEAST_LEVEL = 1e-300  # A lower threshold could round to 0, which a class without mass reaches.
 
 _MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
 _MODE = Statistic("mode", "decision")
@@ -66,7 +68,7 @@ def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
     """
     if isinstance(loss, str):
         return per_row(_named(loss, _BAYES_RULES), proba, keywords)
-    return per_row(_by_matrix("least_risk", loss, keywords), proba, keywords)
+    return per_row(_by_matrix("least_risk", loss, proba, keywords), proba, keywords)
 
 
 def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
@@ -79,16 +81,17 @@ def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
     """
     if isinstance(loss, str):
         return per_row(_named(loss, _RISKS), proba, keywords)
-    return per_row(_by_matrix("risk", loss, keywords), proba, keywords)
+    return per_row(_by_matrix("risk", loss, proba, keywords), proba, keywords)
 
 
 def _quantiles(q: Any) -> Statistic:
     levels = finite_numbers(q, "q")
     if levels.ndim > 1 or levels.size == 0 or not ((levels > 0) & (levels < 1)).all():
         raise ValueError(f"q must be a number or a sequence of numbers with 0 < q < 1, not {q!r}")
+    shares = np.maximum(levels, _LEAST_LEVEL)
     if levels.ndim == 0:
-        return Statistic("quantile", "decision", lambda _: levels)
-    return Statistic("quantile", "decision", lambda _: levels, levels.tolist(), reusable=False)
+        return Statistic("quantile", "decision", lambda _: shares)
+    return Statistic("quantile", "decision", lambda _: shares, levels.tolist(), reusable=False)
 
 
 _one_quantile = lru_cache(_quantiles)
@@ -100,40 +103,57 @@ def _named(loss: str, statistics: dict[str, Statistic]) -> Statistic:
     return statistics[loss]
 
 
-def _by_matrix(name: str, loss: Any, keywords: Keywords) -> Statistic:
+def _by_matrix(name: str, loss: Any, proba: Any, keywords: Keywords) -> Statistic:
     if type(loss) is np.ndarray and loss.size <= _LARGEST_KEPT_LOSS and loss.dtype.kind in "if":
         return _by_kept_matrix(name, loss.tobytes(), loss.dtype, loss.shape)
-    return _risk_statistic(name, loss, keywords, reusable=False)
+    table = finite_numbers(loss, "loss")
+    if hasattr(loss, "loc") and hasattr(loss, "columns"):  # A pandas frame names its classes.
+        table = table[np.ix_(*_scale_orders(loss, proba, keywords.get("classes")))]
+    return _risk_statistic(name, table, reusable=False)
 
 
 @lru_cache(16)
 def _by_kept_matrix(name: str, data: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> Statistic:
-    return _risk_statistic(name, np.frombuffer(data, dtype).reshape(shape), {}, reusable=True)
+    table = finite_numbers(np.frombuffer(data, dtype).reshape(shape), "loss")
+    return _risk_statistic(name, table, reusable=True)
 
 
-def _risk_statistic(name: str, loss: Any, keywords: Keywords, reusable: bool) -> Statistic:
-    table = partial(_loss_table, loss, keywords=keywords)
-    if name == "risk":
-        return Statistic(name, "score", table, "classes", reusable=reusable)
+def _scale_orders(loss: Any, proba: Any, classes: Any) -> list[np.ndarray]:
+    """Return the orders that put a loss frame's rows and its columns in scale order."""
+    axes = [names.tolist() for names in loss.axes]
+    if classes is not None:
+        _check_shape(loss.shape, len(label_list(classes, "classes")))
+    else:
+        heads = list(getattr(proba, "column_names", getattr(proba, "columns", ())))
+        for names, others in combinations([*axes, heads], 2):
+            if names != others and set(names) == set(others) and not indices_named(names):
+                raise ValueError(
+                    f"loss names the classes {brief(names)}, which also come as {brief(others)},"
+                    " and an order is never guessed: pass classes=, lowest first"
+                )
+    return [named_order(names, classes) for names in axes]
 
-    def regret(class_count: int) -> np.ndarray:
+
+def _risk_statistic(name: str, table: np.ndarray, reusable: bool) -> Statistic:
+    def losses(class_count: int) -> np.ndarray:
+        check_table_size(class_count, "a loss matrix")
+        _check_shape(table.shape, class_count)
+        return table
+
+    def regrets(class_count: int) -> np.ndarray:
         # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
-        losses = table(class_count)
-        return losses - losses.min(axis=1, keepdims=True)
+        # A power of two keeps them from overflowing, and as far as can be from underflowing.
+        scaled = np.ldexp(table, 1000 - np.frexp(abs(losses(class_count)).max())[1])
+        return scaled - scaled.min(axis=1, keepdims=True)
 
-    return Statistic(name, "decision", regret, reusable=reusable)
+    if name == "risk":
+        return Statistic(name, "score", losses, "classes", reusable=reusable)
+    return Statistic(name, "decision", regrets, reusable=reusable)
 
 
-def _loss_table(loss: Any, class_count: int, keywords: Keywords) -> np.ndarray:
-    check_table_size(class_count, "a loss matrix")
-    table = finite_numbers(loss, "loss")
-    if table.shape != (class_count, class_count):
+def _check_shape(shape: tuple[int, ...], class_count: int) -> None:
+    if shape != (class_count, class_count):
         raise ValueError(
-            f"loss has shape {table.shape}, but {class_count} classes need a"
+            f"loss has shape {shape}, but {class_count} classes need a"
             f" {class_count} x {class_count} matrix loss[true, predicted]"
         )
-    if hasattr(loss, "loc") and hasattr(loss, "columns"):  # A pandas frame names its classes.
-        classes = keywords.get("classes")
-        rows, columns = (named_order(names.tolist(), classes) for names in loss.axes)
-        return table[np.ix_(rows, columns)]
-    return table

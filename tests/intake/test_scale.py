@@ -179,3 +179,18 @@ def test_a_scale_is_read_anew_after_it_changes():
 def test_a_scale_that_does_not_fit_is_an_error(keywords, words):
     with pytest.raises((TypeError, ValueError), match=re.escape(words)):
         om.ord_map([ROW], **keywords)
+
+
+def test_a_loss_frame_whose_names_come_in_two_orders_needs_the_classes():
+    loss, frame = pd.DataFrame(np.arange(9).reshape(3, 3), L, L), pd.DataFrame([ROW], columns=L)
+    assert om.expected_loss(frame, loss).to_numpy().tolist() == [(ROW @ loss.to_numpy()).tolist()]
+    for proba, table in (ROW, loss[sorted(L)]), (frame[sorted(L)], loss):
+        with pytest.raises(ValueError, match="an order is never guessed"):
+            om.expected_loss(proba, table)
+    with pytest.raises(ValueError, match="loss has shape"):
+        om.expected_loss(frame, loss.iloc[:2, :2], classes=L)
+
+
+@pytest.mark.parametrize("classes", [[0.5, 2**60 + 1], [-1, 2**63]])
+def test_a_decision_is_its_label_to_the_last_digit(classes):
+    assert repr(om.ord_map(np.eye(2), classes=classes).tolist()) == repr(classes)

@@ -49,7 +49,7 @@ def test_a_sum_within_rounding_of_the_threshold_follows_the_float64_rule(build):
 
 def test_extreme_levels_skip_classes_without_mass(build, dtype):
     x = np.tile(np.array([0, 0, 0.5, 0.5, 0], dtype), (200, 1))
-    assert (om.quantile(x, [1e-300, 1e-40, 1 - 1e-16]) == [2, 2, 3]).all()
+    assert (om.quantile(x, [5e-324, 1e-40, 1 - 1e-16]) == [2, 2, 3]).all()
 
 
 def test_the_mode_of_logits_is_their_largest_however_near(build, dtype):
@@ -103,3 +103,11 @@ def test_any_integer_type_takes_decisions(build, out_type):
     for out in np.zeros(len(votes), out_type), np.zeros(2 * len(votes), out_type)[::-2]:
         om.ord_map(votes / 50, out=out)
         np.testing.assert_array_equal(out, oracles.quantile_of_votes(votes))
+
+
+@pytest.mark.parametrize("size", [5e-324, 1e-310, 1, 1.7e308])
+def test_the_size_of_a_loss_matrix_changes_no_decision(build, size):
+    votes = draw_votes(3, 10)
+    table = np.array([[-1, 1, 1], [1, -1, 0], [1, 0, -1]])
+    expected = (votes @ table).argmin(axis=1)
+    np.testing.assert_array_equal(om.bayes_decision(votes / 10, table * size), expected)

@@ -63,10 +63,12 @@ class Scale:
     def _label_array(self, with_null: bool) -> np.ndarray:
         types = set(map(type, self.classes))
         if types <= {int, float} and float in types:
-            return np.array([*self.classes, *[np.nan] * with_null])
+            labels = np.array([*self.classes, *[np.nan] * with_null])
+            if labels[: self.size].tolist() == self.classes:
+                return labels
         if not with_null and len(types) == 1 and types <= {int, bool, str}:
             labels = np.array(self.classes)
-            if labels.tolist() == self.classes:
+            if labels.dtype.kind != "f" and labels.tolist() == self.classes:
                 return labels
         return np.fromiter([*self.classes, *[None] * with_null], object)
 
@@ -79,9 +81,9 @@ def resolve_scale(
     _check_size(size, upper_only=True)
     classes = declared if classes is None else classes
     named = classes is not None
-    labels = _label_list(classes, "classes") if named else range(size)
+    labels = label_list(classes, "classes") if named else range(size)
     _check_size(len(labels))
-    held = None if columns is None else _label_list(columns, "columns")
+    held = None if columns is None else label_list(columns, "columns")
     if kind in THRESHOLD_KINDS:
         if held is not None and held != list(labels):
             raise ValueError(f"the columns of kind={kind!r} are thresholds: columns= cannot apply")
@@ -92,7 +94,7 @@ def resolve_scale(
             )
         return Scale(labels, range(width), named)
     if held is None and names is not None:
-        held = _classes_named(names, labels) if named else _indices_named(names)
+        held = _classes_named(names, labels) if named else indices_named(names)
     if held is None:
         if len(labels) != width:
             raise ValueError(
@@ -112,7 +114,7 @@ def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
     """Return the number of columns that the keywords call for."""
     for labels in (columns, classes, declared):
         if labels is not None:
-            return len(_label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
+            return len(label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
     raise ValueError("proba holds no row that shows the number of classes: pass classes=")
 
 
@@ -131,7 +133,8 @@ def _check_size(size: int, upper_only: bool = False) -> None:
         )
 
 
-def _label_list(given: Any, name: str) -> list[Any]:
+def label_list(given: Any, name: str) -> list[Any]:
+    """Return any container of distinct labels as a new list of plain values."""
     if hasattr(given, "categories") and not hasattr(given, "__len__"):
         if not getattr(given, "ordered", type(given).__name__ == "Enum"):
             raise ValueError(f"{name} is an unordered categorical type: list them, lowest first")
@@ -172,7 +175,7 @@ def _slots(held: list[Any], labels: Sequence[Any], width: int, named: bool) -> S
     return range(width) if slots == list(range(width)) else slots
 
 
-def _indices_named(names: list[Any]) -> list[int] | None:
+def indices_named(names: list[Any]) -> list[int] | None:
     """Return the columns' class indices if they are named 0..K-1, in whatever order."""
     texts = list(map(str, names))
     return list(map(int, texts)) if set(texts) == set(map(str, range(len(texts)))) else None
@@ -183,7 +186,7 @@ def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
     by_name = {str(label): label for label in labels} | {label: label for label in labels}
     found = [by_name.get(name, by_name.get(str(name))) for name in names]
     if None not in found:
-        return _label_list(found, "the column names of proba")
+        return label_list(found, "the column names of proba")
     if list(map(str, names)) == list(map(str, range(len(names)))):
         return None  # The names that a frame gets by default.
     if len(names) > len(labels) == len(set(found) - {None}):
