@@ -237,6 +237,31 @@ def test_series_cut_elsewhere_may_have_an_index_of_any_type(index):
         assert_array_equal(om.crps(labels, partitions(3, table)[SCALE]), om.crps(Y, P))
 
 
+def test_a_series_on_the_default_index_is_refused_beside_a_sorted_frame():
+    table = TABLE.reset_index(drop=True)
+    frame = partitions(3, table)
+    with pytest.raises(ValueError, match="same index in different orders"):
+        om.crps(table.y, frame.sort_values("weight")[SCALE])
+    for same_rows in frame, frame.reset_index(drop=True), partitions():
+        assert_array_equal(om.crps(table.y, same_rows[SCALE]), om.crps(Y, P))
+
+
+def test_arguments_changed_after_the_call_do_not_change_its_result():
+    def calls(proba):
+        return (
+            om.ord_map(proba, classes=classes, columns=columns),
+            om.crps(Y, proba, threshold_weights=weights),
+            om.expected_loss(proba, loss),
+        )
+
+    classes, columns, weights, loss = list(SCALE), sorted(SCALE), [1, 2, 3], np.tri(4).tolist()
+    lazy, expected = calls(da.from_array(P, (40, 4))), calls(P)
+    for argument in classes, columns, weights, loss:
+        argument.append(argument.pop(0))
+    for result, local in zip(lazy, expected, strict=True):
+        assert_array_equal(result, local)
+
+
 def test_series_of_other_rows_are_refused():
     frame = partitions(3)
     local = TABLE.y.sample(frac=1, random_state=0)

@@ -35,13 +35,13 @@ def crps(
         check_flag(normalize, "normalize")
     if threshold_weights is None:
         return per_row(_MEAN_CRPS if normalize else _CRPS, proba, keywords, y_true)
+    given = finite_numbers(threshold_weights, "threshold_weights")
 
     def weights(class_count: int) -> np.ndarray:
-        given = finite_numbers(threshold_weights, "threshold_weights")
         if given.shape != (class_count - 1,) or (given < 0).any():
             raise ValueError(
                 f"threshold_weights must be {class_count - 1} non-negative numbers, one for each"
-                f" threshold between {class_count} classes, not {threshold_weights!r}"
+                f" threshold between {class_count} classes, not {given.tolist()}"
             )
         return given / (class_count - 1) if normalize else given
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._engine.options import Keywords, parse_options
 from .._intake import as_column, is_lazy
 from .._intake.column import Factor
+from .._intake.scale import label_list
 from .blocks import ArrayBlocks, FrameBlocks, is_numbered
 
 
@@ -20,6 +21,9 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
         raise TypeError("out cannot be filled lazily: store the Dask result instead")
     # Dask already runs a block on each core. The order is kept here because NumPy would lose it.
     keywords = {**keywords, "threads": options.threads or 1}
+    for name in ("classes", "columns"):  # The caller may change a list before it is computed.
+        if (labels := keywords.get(name)) is not None:
+            keywords[name] = label_list(labels, name)
     if options.classes is None:
         keywords["classes"] = _declared_order(columns["y_true"], proba)
     if _is_frame(proba):
@@ -102,9 +106,15 @@ def _beside_frame(values: Any, name: str, proba: Any) -> Any:
     column = _as_array(values, name)
     if not _is_measured(column) and column.numblocks == (proba.npartitions,):
         return _as_series(column)
-    chunks = (tuple(proba.map_partitions(len).compute()),)
+    numbered = hasattr(values, "loc") and not is_lazy(values) and is_numbered(values.index)
+    # Numbers pair with any index by position, unless it holds those numbers in another order.
+    rows = proba.index if numbered and proba.index.dtype.kind in "iuf" else None
+    sizes, rows = dask.compute(proba.map_partitions(len), rows)
+    chunks = (tuple(sizes),)
+    if rows is not None:
+        as_column(values, name, rows)
     series = _as_series(_recut(column, name, chunks))
-    if not hasattr(values, "loc") or (not is_lazy(values) and is_numbered(values.index)):
+    if numbered or not hasattr(values, "loc"):
         return series
     # The index travels along, to be checked against that of each partition.
     index = _as_series(_recut(_as_array(values.index, name), name, chunks))
