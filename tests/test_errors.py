@@ -331,3 +331,19 @@ def test_importing_loads_no_package_but_numpy():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert set(loaded) - {"numpy"} == {"ordmap_fast"}
+
+
+def test_a_total_is_shown_with_the_digits_that_make_it_wrong():
+    assert (
+        "sums to 1.000000001, not" in error_of(om.mode, [[0.5, 0.5 + 1e-9]], sum_tolerance=0).cause
+    )
+
+
+def test_a_dropped_row_needs_no_weight_and_no_group(backend):
+    y, keywords = [None, 2, 1], {"nan_policy": "propagate"}
+    assert (
+        om.evaluate(y, P, [None, 1, 3], **keywords).crps == om.evaluate(Y[1:], P[1:], [1, 3]).crps
+    )
+    assert om.compare_rules(y, P, [None, "a", "b"], **keywords).groups == ("a", "b")
+    for call in om.evaluate, om.compare_rules:
+        assert error_of(call, y, P, [None, 1, None], **keywords).row == 2

@@ -86,11 +86,13 @@ def _group_errors(y_true: Any, proba: Any, groups: Any, **keywords: Unpack[Keywo
     def reduce(start: int, stop: int) -> dict[Any, np.ndarray]:
         rows, kept = sweep.summarise(start, stop)
         codes, names = factorize(column.read(start, stop))
+        codes = codes[kept]
         absent = np.array([*map(is_missing, names), True])[codes]
         if absent.any():
-            raise RowError(start + int(absent.argmax()), "the group is missing", "groups")
+            row = int(np.arange(start, stop)[kept][absent.argmax()])
+            raise RowError(row, "the group is missing", "groups")
         terms = (None, abs(rows.mode - rows.label), abs(rows.ord_map - rows.label))
-        sums = [np.bincount(codes[kept], term, len(names)) for term in terms]
+        sums = [np.bincount(codes, term, len(names)) for term in terms]
         return dict(zip(names, np.transpose(sums), strict=True))
 
     errors = _Errors()

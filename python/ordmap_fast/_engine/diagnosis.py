@@ -90,7 +90,9 @@ def _mass_fault(values: np.ndarray, plan: Plan) -> tuple[str, int | None]:
         if (steps >= 0).all() != (steps <= 0).all():
             kind = "cdf" if steps.sum() > 0 else "survival"
             cure += f'; for cumulative values pass kind="{kind}"'
-    return f"sums to {total:.7g}, not to 1 within {plan.tolerance - plan.tie:.3g}; {cure}", None
+    digits = 15 if abs(float(f"{total:.7g}") - 1) <= plan.tolerance else 7
+    shown = f"{total:.{digits}g}"
+    return f"sums to {shown}, not to 1 within {plan.tolerance - plan.tie:.3g}; {cure}", None
 
 
 def _cumulative_fault(values: np.ndarray, plan: Plan) -> tuple[str, int | None]:
