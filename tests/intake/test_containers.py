@@ -281,3 +281,10 @@ def test_out_may_not_be_a_column_of_the_frame(wrap):
     data = columns(P)
     with pytest.raises(ValueError, match="overlaps the input"):
         om.crps(Y, wrap(data), out=data["c"])
+
+
+def test_a_stream_may_have_empty_batches():
+    batch = pa.record_batch({"a": [0.75, 0.25, 0.75], "b": [0.25, 0.75, 0.25]})
+    batches = [batch[2:2], batch[:1], batch[1:1], batch[1:]]
+    stream = pa.RecordBatchReader.from_batches(batch.schema, batches)
+    assert om.ord_map(stream).to_pylist() == [0, 1, 0]

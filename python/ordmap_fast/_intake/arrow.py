@@ -276,9 +276,9 @@ def _floats(values: pa.Array, dtype: np.dtype) -> np.ndarray:
 def _piece(column: pa.ChunkedArray, start: int, stop: int) -> pa.Array:
     if stop - start == len(column) and column.num_chunks == 1:
         return column.chunk(0)
-    piece = column.slice(start, stop - start)
-    chunks = [chunk for chunk in piece.chunks if len(chunk)]
-    return chunks[0] if len(chunks) == 1 else piece.combine_chunks()
+    # An empty chunk from the C interface has an offset but no buffer, and cannot be joined.
+    chunks = [chunk for chunk in column.slice(start, stop - start).chunks if len(chunk)]
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks or [pa.nulls(0, column.type)])
 
 
 def _buffers(columns: list[pa.ChunkedArray]) -> list[np.ndarray]:
