@@ -123,7 +123,7 @@ class Prepared {
                given.attr("tie").cast<double>(),
                given.attr("slack").cast<double>(),
                given.attr("tolerance").cast<double>(),
-               std::is_sorted(slots.data(), slots.data() + slots.size()),
+               true,
                by_threshold,
                given.attr("repair").cast<bool>(),
                given.attr("propagate").cast<bool>(),
@@ -136,8 +136,10 @@ class Prepared {
             if (name == instruction_set) kernel = build;
         require(kernel != nullptr, "this processor lacks the instruction set");
         require(kernel->knows(plan), "unknown statistic or kind");
-        for (Index c = 0; c < plan.width; ++c)
+        for (Index c = 0; c < plan.width; ++c) {
             require(0 <= plan.slots[c] && plan.slots[c] < plan.classes, "a slot is not a class");
+            plan.in_order &= plan.slots[c] == c;
+        }
     }
     Prepared(const Prepared&) = delete;
 

@@ -2,9 +2,9 @@
 // Compiled once for each instruction set, with ORDMAP_ISA as its name.
 #include "short_rows.hpp"
 #include "statistics/summary.hpp"
-#include "tile/kinds.hpp"
 #include "tile/labels.hpp"
 #include "tile/load.hpp"
+#include "tile/logit_kinds.hpp"
 #include "tile/store.hpp"
 
 namespace ordmap::ORDMAP_ISA {
@@ -13,6 +13,7 @@ template <class P>
 struct Statistic {
     const char* name;
     void (*compute)(const Tile<P>&, P* out);
+    bool wants_log_mass = false;
 };
 
 template <class P>
@@ -22,7 +23,7 @@ constexpr Statistic<P> all_statistics[] = {
     {"unimodality_deviation", unimodality_deviation<P>},
     {"mode", mode<P>},
     {"brier", brier<P>},
-    {"log_loss", log_loss<P>},
+    {"log_loss", log_loss<P>, true},
     {"entropy", entropy<P>},
     {"is_unimodal", is_unimodal<P>},
     {"project_unimodal", project_unimodal<P>},
@@ -34,7 +35,7 @@ constexpr Statistic<P> all_statistics[] = {
     {"absolute_risk", absolute_risk<P>},
     {"squared_risk", squared_risk<P>},
     {"shape_summary", shape_summary<P>},
-    {"summary", summary<P>},
+    {"summary", summary<P>, true},
 };
 
 template <class P>
@@ -68,17 +69,17 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     if (begin == end) return no_bad_row;
     const Plan& plan = sweep.plan;
     const Kind<P>& kind = *find(all_kinds<P>, plan.kind);
-    const auto compute = find(all_statistics<P>, plan.statistic)->compute;
+    const Statistic<P>& statistic = *find(all_statistics<P>, plan.statistic);
     P* const results = static_cast<P*>(workspace);
     Tile<P> tile(plan, results + plan.outputs);
-    tile.labelled = sweep.labels.item_size != 0;
+    tile.wants_log_mass = statistic.wants_log_mass;
     if constexpr (P::vectors > 1)
         tile.ahead = {sweep.source, plan, begin,
                       reinterpret_cast<const char**>(tile.spare(Tile<P>::spare_arrays))};
 
     for (Index first = begin; first < end; first += P::rows) {
         const Index rows = end - first < P::rows ? end - first : P::rows;
-        if (tile.labelled) load_labels(sweep.labels, first, rows, tile.label);
+        if (sweep.labels.item_size) load_labels(sweep.labels, first, rows, tile.label);
         if (plan.width < plan.classes && !plan.by_threshold)
             for (Index j = 0; j < plan.classes; ++j) tile.mass[j] = kind.absent;
         load_values<S>(sweep.source, first, rows, tile);
@@ -93,7 +94,7 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
                 for (Index row = 0; row < rows; ++row)
                     if (bad[row]) return first + row;
         }
-        compute(tile, results);
+        statistic.compute(tile, results);
         if (!flawless)
             for (Index i = 0; i < plan.outputs; ++i)
                 results[i] = select(tile.missing, P(sweep.output.missing), results[i]);

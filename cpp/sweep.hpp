@@ -19,7 +19,7 @@ struct Plan {
     Index width;                // of the input
     const std::int32_t* slots;  // one for each input column
     double tie, slack, tolerance;
-    bool in_order;      // the slots rise
+    bool in_order;      // column c has slot c
     bool by_threshold;  // the columns are thresholds, not classes
     bool repair, propagate;
     bool single_suffices;  // float32 input may be computed in float32
@@ -65,6 +65,7 @@ struct Sweep {
     Output output;
 };
 
+// As in plan.py.
 constexpr int missing_label = -1, unknown_label = -2;
 constexpr double negative_floor = -1e-6;
 constexpr double split_tie = 1e-13;

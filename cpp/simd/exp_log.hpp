@@ -64,6 +64,12 @@ ORDMAP_INLINE P exp_nonpositive(const P& x) {
     return select(x > (1 - Format::bias) * ln2, value, P(0));
 }
 
+// exp(x) - 1 for x <= 0.
+template <class P>
+ORDMAP_INLINE P expm1_nonpositive(const P& x) {
+    return select(x > -ln2 / 2, x * series<exp_term, 13, 1>(x), exp_nonpositive(x) - 1);
+}
+
 // ln(x) for a normal x, as n ln 2 + 2 atanh((m - 1) / (m + 1)) with x = 2^n m and m near 1.
 template <class P>
 ORDMAP_INLINE P log_normal(const P& x) {

@@ -109,13 +109,28 @@ using Mask = typename P::Mask;
 template <class P>
 constexpr bool is_single = sizeof(typename P::Scalar) == 4;
 
-constexpr double infinity = __builtin_inf();
+constexpr double infinity = __builtin_inf(), not_a_number = __builtin_nan("");
 
 // 1 where the mask is true, else 0.
 template <class P>
 ORDMAP_INLINE P indicator(const Mask<P>& mask) {
     return select(mask, P(1), P(0));
 }
+
+// Adds terms 0, 1, 2 and so on. In float32 it adds them in runs, or a large first term could
+// swallow a hundred small ones.
+template <class P>
+class RunningSum {
+    static constexpr Index run = 16;
+    P earlier = 0, recent = 0;
+
+  public:
+    ORDMAP_INLINE void add(Index j, const P& term) {
+        if (is_single<P> && j % run == 0 && j) earlier += recent, recent = 0;
+        recent += term;
+    }
+    ORDMAP_INLINE P value() const { return is_single<P> ? earlier + recent : recent; }
+};
 
 // The same rows in float64.
 template <int Lanes, int N>

@@ -75,7 +75,7 @@ ORDMAP_INLINE V shuffle(V a, V b) {
 namespace native {
 
 // `minimum` and `maximum` give b where either is NaN. `fma` rounds once only where the
-// instruction set can, so nothing that decides a class may use it.
+// instruction set can, so the sums of the tie rule may not use it.
 template <class V>
 ORDMAP_INLINE V minimum(V a, V b) {
     return a < b ? a : b;

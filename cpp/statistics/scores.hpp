@@ -10,10 +10,12 @@ namespace ordmap::ORDMAP_ISA {
 template <class P>
 ORDMAP_INLINE P weighted_crps(const Tile<P>& tile, const double* weights) {
     const P total = tile.total;
-    P cumulative = 0, sum = 0;
+    RunningSum<P> masses;
+    P sum = 0;
     for (Index j = 0; j < tile.classes - 1; ++j) {
         tile.fetch_ahead(j);
-        cumulative += tile.mass[j];
+        masses.add(j, tile.mass[j]);
+        const P cumulative = masses.value();
         const P error = select(tile.label <= j, cumulative - total, cumulative);
         sum = fma(error * weights[j], error, sum);
     }
@@ -40,7 +42,9 @@ void brier(const Tile<P>& tile, P* out) {
 
 template <class P>
 void log_loss(const Tile<P>& tile, P* out) {
-    const P log_mass = tile.from_logits ? tile.log_label_mass : log(tile.at_label(tile.mass));
+    P log_mass = tile.log_label_mass;
+    if (const auto unknown = log_mass != log_mass; any(unknown))
+        log_mass = select(unknown, log(tile.at_label(tile.mass)), log_mass);
     *out = minimum(maximum(log_normal(tile.total) - log_mass, P(0)), P(tile.plan.parameters[0]));
 }
 

@@ -1,4 +1,4 @@
-// From each kind of model output to non-negative class masses, in place.
+// From probabilities, weights and cumulative values to non-negative class masses, in place.
 // Each function also sets the tile's `total`, and says which rows are `missing` and `valid`.
 #pragma once
 
@@ -14,16 +14,17 @@ template <class P>
 ORDMAP_INLINE P add_up(Tile<P>& tile) {
     P* const mass = tile.mass;
     const Index classes = tile.classes;
-    P total = 0, lowest = 0;
+    RunningSum<P> total;
+    P lowest = 0;
     for (Index j = 0; j < classes; ++j) {
-        total += mass[j];
+        total.add(j, mass[j]);
         lowest = minimum(mass[j], lowest);
     }
     if (any(lowest < 0)) {
-        total = 0;
-        for (Index j = 0; j < classes; ++j) total += mass[j] = maximum(P(0), mass[j]);
+        total = {};
+        for (Index j = 0; j < classes; ++j) total.add(j, mass[j] = maximum(P(0), mass[j]));
     }
-    tile.total = total;
+    tile.total = total.value();
     return lowest;
 }
 
@@ -98,28 +99,9 @@ void weights(Tile<P>& tile) {
     tile.valid = (lowest >= 0) & has_mass(tile);
 }
 
+// Gives rows whose cumulative values cross, yet stay in range, their isotonic fit, and says which.
 template <class P>
-void logits(Tile<P>& tile) {
-    P* const x = tile.mass;
-    const Index classes = tile.classes;
-    const P peak = highest(x, classes);
-    tile.missing = find_nan(tile, classes);
-    tile.valid = abs(peak) < infinity;
-    tile.from_logits = true;
-    if (tile.labelled) tile.log_label_mass = tile.at_label(x) - peak;
-    // Only the largest logits get mass 1, however near the next ones are.
-    const P below_one = 1 - FloatFormat<P>::epsilon / 2;
-    P total = 0;
-    for (Index j = 0; j < classes; ++j) {
-        const P gap = x[j] - peak;
-        total += x[j] = select(gap < 0, minimum(exp_nonpositive(gap), below_one), P(1));
-    }
-    tile.total = total;
-}
-
-// Gives rows whose cumulative values cross, yet stay in range, their isotonic fit.
-template <class P>
-void repair(Tile<P>& tile) {
+Mask<P> repair(Tile<P>& tile) {
     P* const mass = tile.mass;
     P* const cumulative = tile.spare(0);
     const Index thresholds = tile.classes - 1;
@@ -131,7 +113,7 @@ void repair(Tile<P>& tile) {
     }
     const auto crossed =
         (lowest < negative_floor) & (least >= negative_floor) & (most <= total - negative_floor);
-    if (!any(crossed)) return;
+    if (!any(crossed)) return crossed;
     const Prefixes<P> fits{tile.spare(1), tile.spare(2), tile.spare(3)};
     fits.pool(cumulative, thresholds);
     P above = total, fit = infinity;
@@ -141,13 +123,16 @@ void repair(Tile<P>& tile) {
         above = fit;
     }
     mass[0] = select(crossed, above, mass[0]);
+    return crossed;
 }
 
+// Returns which rows were repaired.
 template <class P>
-void check_differences(Tile<P>& tile) {
-    if (tile.plan.repair) repair(tile);
+Mask<P> check_differences(Tile<P>& tile) {
+    const Mask<P> repaired = tile.plan.repair ? repair(tile) : Mask<P>(0);
     const P lowest = add_up(tile);
     tile.valid = (lowest >= negative_floor) & has_mass(tile);
+    return repaired;
 }
 
 template <class P>
@@ -174,51 +159,6 @@ void survival(Tile<P>& tile) {
     for (Index j = last; j > 0; --j) x[j] = x[j - 1] - x[j];
     x[0] = 1 - x[0];
     check_differences(tile);
-}
-
-// sigmoid(x) and sigmoid(-x), each with all its digits.
-template <class P>
-struct Sigmoids {
-    P above, below;
-
-    ORDMAP_INLINE explicit Sigmoids(const P& x) {
-        const P odds = exp_nonpositive(0 - abs(x));
-        const P large = 1 / (1 + odds), small = odds * large;
-        above = select(x > 0, large, small);
-        below = select(x > 0, small, large);
-    }
-};
-
-template <class P>
-void coral(Tile<P>& tile) {
-    P* const x = tile.mass;
-    const Index last = tile.classes - 1;
-    tile.missing = find_nan(tile, last);
-    P above = 1, below = 0;
-    for (Index j = 0; j < last; ++j) {
-        const Sigmoids<P> next(x[j]);
-        // Subtracting in the tail that is small keeps the digits of a small probability.
-        x[j] = select(x[j] > 0, next.below - below, above - next.above);
-        above = next.above, below = next.below;
-    }
-    x[last] = above;
-    check_differences(tile);
-}
-
-template <class P>
-void corn(Tile<P>& tile) {
-    P* const x = tile.mass;
-    const Index last = tile.classes - 1;
-    tile.missing = find_nan(tile, last);
-    P reached = 1, total = 0;
-    for (Index j = 0; j < last; ++j) {
-        const Sigmoids<P> step(x[j]);
-        total += x[j] = reached * step.below;
-        reached *= step.above;
-    }
-    x[last] = reached;
-    tile.total = total + reached;
-    tile.valid = ~tile.missing;
 }
 
 }  // namespace ordmap::ORDMAP_ISA::kinds

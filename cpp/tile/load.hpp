@@ -12,7 +12,7 @@ struct Loader {
     const std::int32_t* const slots;
     P* const mass;
     const Lookahead<P> ahead;
-    P total = 0;
+    RunningSum<P> total;
     Mask<P> signs = 0;
 
     ORDMAP_INLINE explicit Loader(const Tile<P>& tile)
@@ -21,12 +21,12 @@ struct Loader {
     ORDMAP_INLINE void take(Index c, const P& column) {
         ahead.ask(0, c);
         mass[slots[c]] = column;
-        total += column;
+        total.add(c, column);
         signs |= signs_of(column);
     }
 
     ORDMAP_INLINE void finish(Tile<P>& tile) const {
-        tile.total = total;
+        tile.total = total.value();
         tile.signs = signs;
     }
 };

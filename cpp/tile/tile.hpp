@@ -15,10 +15,10 @@ struct Tile {
     P* const mass;  // the class probabilities, times `total`
     Lookahead<P> ahead;
     P total;
-    P label;           // the true class
-    P log_label_mass;  // set for logits alone, where the mass itself may underflow
-    Mask<P> signs;     // the sign bits of the input, merged
-    bool labelled = false, from_logits = false;
+    P label;                          // the true class
+    P log_label_mass = not_a_number;  // where the kind knows it better than the mass does
+    Mask<P> signs;                    // the sign bits of the input, merged
+    bool wants_log_mass = false;
     Mask<P> missing, valid;
 
     Tile(const Plan& plan_, P* memory)

@@ -48,6 +48,10 @@ def test_log_loss_from_logits_is_right_far_in_the_tail(build, dtype):
     oracles.assert_close(om.log_loss(y, x, kind="logits"), expected, dtype)
 
 
+def test_a_bend_far_in_the_tail_of_logits_counts(build, dtype):
+    assert not om.is_unimodal(np.array([[0, -120, -100]], dtype), kind="logits")[0]
+
+
 def test_exp_keeps_its_digits_over_the_whole_range(build, dtype):
     gaps = np.linspace(np.log(np.finfo(dtype).tiny) + 1, 0, 5000).astype(dtype)
     found = om.to_proba(np.column_stack([gaps, 0 * gaps]), kind="logits")[:, 0]
@@ -119,8 +123,6 @@ def exact_log_loss(label, logits, kind):
 
 @pytest.mark.parametrize("kind", ["coral", "corn"])
 def test_log_loss_from_threshold_logits_is_right_far_in_the_tail(build, dtype, kind):
-    if build not in ("numba", "numpy"):
-        pytest.skip("the C++ kernels take the logarithm of the mass itself")
     rows = [[800, 750, -900], [-300, -301, -302], [0.3 + 1e-7, 0.3, 0.3], [np.inf, 2, -np.inf]]
     x, y = np.repeat(np.array(rows, dtype), 4, axis=0), np.tile(np.arange(4), 4)
     expected = [exact_log_loss(label, row, kind) for label, row in zip(y, x, strict=True)]

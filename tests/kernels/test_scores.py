@@ -31,6 +31,19 @@ def test_crps_matches_scoringrules(build, dtype, classes):
     oracles.assert_close(om.crps(y, x), expected, dtype)
 
 
+@pytest.mark.parametrize("classes", [64, 100, 128])
+def test_small_masses_after_a_large_one_are_not_lost(build, classes):
+    x = np.full((classes, classes), 5.9e-8, np.float32)
+    x[:, 0] = 1
+    y, p = np.arange(classes), oracles.normalised(x)
+    oracles.assert_close(om.crps(y, x), oracles.crps(y, x), x.dtype)
+    oracles.assert_close(om.crps(y, np.log(x), kind="logits"), oracles.crps(y, x), x.dtype)
+    oracles.assert_close(om.entropy(x, 1.01), entr(p.astype(float)).sum(1) / np.log(1.01), x.dtype)
+    gaps = abs(y[:, None] - y)
+    for loss in "absolute", gaps:
+        oracles.assert_close(om.expected_loss(x, loss), p @ gaps, x.dtype)
+
+
 def test_large_threshold_weights_keep_their_digits(build, dtype):
     x = np.tile(np.array([0.3, 0.699, 0.001], dtype), (200, 1))
     p = oracles.normalised(x)[0]

@@ -10,12 +10,14 @@ NAME, THREADED, COPIES = "cpp", True, False
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
-_MOST_CLASSES_IN_SINGLE = 128
-_SAFE_IN_SINGLE = frozenset(
-    {"probabilities", "quantile", "mode", "crps", "brier", "entropy", "unimodality_deviation"}
-    | {"zero_one_risk", "absolute_risk"}
-)
-_READING_TINY_MASSES = frozenset({"log_loss", "is_unimodal", "summary", "shape_summary"})
+# float32 has rounding to spare for this many classes. Other statistics always take float64.
+_MOST_CLASSES_IN_SINGLE = {
+    **dict.fromkeys(["probabilities", "quantile", "mode", "crps", "brier", "log_loss"], 128),
+    **dict.fromkeys(["entropy", "is_unimodal", "unimodality_deviation", "zero_one_risk"], 128),
+    **dict.fromkeys(["summary", "shape_summary"], 128),
+    **dict.fromkeys(["risk", "absolute_risk"], 64),
+}
+_READING_TINY_MASSES = frozenset({"is_unimodal", "summary", "shape_summary"})
 _FITTING = frozenset({"unimodality_deviation", "project_unimodal", "summary", "shape_summary"})
 
 
@@ -42,15 +44,24 @@ def prepare(plan: Plan) -> Kernel:
 
 def _single_suffices(plan: Plan) -> bool:
     """Return whether float32 arithmetic keeps scores within 1e-5, and decisions the same."""
-    if plan.class_count > _MOST_CLASSES_IN_SINGLE or plan.slack or plan.tolerance > 0.5:
+    name, kind = plan.statistic, plan.kind
+    if (
+        plan.class_count > _MOST_CLASSES_IN_SINGLE.get(name, 0)
+        or plan.slack
+        or plan.tolerance > 0.5
+    ):
         return False
-    if plan.statistic in _READING_TINY_MASSES:
-        return plan.kind in ("proba", "logits")
-    if plan.statistic == "crps":
-        return max(plan.parameters.tolist()) <= 1
-    if plan.statistic == "risk":  # Terms of one sign cannot cancel.
-        return plan.parameters.min() >= 0 and plan.parameters.max() < 1e20
-    return plan.statistic in _SAFE_IN_SINGLE
+    if kind == "corn" and plan.class_count > 32:  # Every factor of a product is rounded.
+        return False
+    if name in _READING_TINY_MASSES:
+        return kind == "proba"
+    if name == "log_loss":
+        return kind in ("proba", "logits")
+    if name in ("crps", "entropy"):  # Their parameters multiply the rounding too.
+        return max(plan.parameters.tolist()) <= 1.5
+    if name == "risk":  # Terms of one sign cannot cancel, unless they are differences already.
+        return kind != "coral" and plan.parameters.min() >= 0 and plan.parameters.max() < 1e20
+    return True
 
 
 def _row_nanoseconds(plan: Plan) -> float:
