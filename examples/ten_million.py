@@ -1,6 +1,7 @@
 """Decide and score the example's rows, repeated to ten million, and say how fast that went."""
 
-import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ for function, arguments in [
     (om.crps, [labels, proba]),
     (om.unimodality_deviation, [proba]),
 ]:
-    start = time.perf_counter()
-    result = function(*arguments)
-    speed = ROWS / (time.perf_counter() - start) / 1e6
+    call = partial(function, *arguments)
+    result = call()
+    speed = ROWS / min(timeit.repeat(call, number=1, repeat=3)) / 1e6
     print(f"{function.__name__:22}{speed:6,.0f} million rows/s   {result[:5].round(3)}")
