@@ -97,7 +97,9 @@ def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> N
         raise ValueError(f"labels such as {str(labels[0])!r} have no order: {_ASK_FOR_ORDER}")
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
-    return np.unique(labels) if also_seen is None else np.union1d(labels, also_seen)
+    if also_seen is None:
+        return np.unique(labels)
+    return np.union1d(labels, numeric_scale(np.ravel(also_seen)))
 
 
 def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[np.intp]:

@@ -226,3 +226,8 @@ def test_a_failed_refit_does_not_pair_the_old_network_with_the_new_scale():
         model.fit(X, Y[1:] + 10)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_fractional_validation_labels_do_not_widen_the_scale():
+    with pytest.raises(ValueError, match="continuous"):
+        brief("ul").fit(X, Y, X_val=X_NEW, y_val=Y_NEW + 0.5)
