@@ -92,7 +92,8 @@ def draw(times, path, column=(10, "float32")):
             color=["tab:blue" if name in ours else "0.7" for name in order],
         )
         axes.bar_label(bars, fmt="{:,.0f}", padding=2)
-        axes.set(title=job, xticks=[], xmargin=0.25)
+        axes.set(xticks=[], xmargin=0.3)
+        axes.set_title(job, loc="right", fontsize="medium", fontweight="bold")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     page.supxlabel(f"Million rows per second: K = {column[0]}, {column[1]}", fontsize="medium")
     page.savefig(path, dpi=90)

@@ -1,13 +1,14 @@
 """Memory, growth with the rows, start-up and Ctrl-C, each measured in a fresh process."""
 
 import os
-import resource
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -29,14 +30,19 @@ def measured(function, *arguments, backend):
     return in_process(code, ORDMAP_BACKEND=backend)
 
 
+def peak_bytes():
+    """Unlike `getrusage`, this does not start from the parent's peak."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def megabytes_beyond_output(name, rows):
     y, p = predictions(1000, 5, "float32")
     OURS[name](y, p)
     # Tiling makes no temporaries, so the peak so far is the input itself.
     y, p = np.tile(y, rows // 1000), np.tile(p, (rows // 1000, 1))
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_bytes()
     result = OURS[name](y, p)
-    grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
+    grown = peak_bytes() - before
     return max(0, grown - getattr(result, "nbytes", 0)) / 1e6
 
 
@@ -59,7 +65,8 @@ def seconds_to_interrupt():
 
 def import_milliseconds():
     code = "import numpy, time; t = time.time(); import ordmap_fast; print(time.time() - t)"
-    return 1e3 * median(in_process(code) for _ in range(9))
+    # An installed package has its bytecode, which the first run writes.
+    return 1e3 * median(in_process(code, PYTHONDONTWRITEBYTECODE="") for _ in range(9))
 
 
 def table(rows=100_000_000):

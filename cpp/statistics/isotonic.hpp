@@ -17,7 +17,7 @@ struct Prefixes {
     // Pools adjacent violators without a branch: each row goes at its own pace. In one step its
     // last block joins the one before; or else the next value joins it or starts a new block.
     // Every array, `values` too, needs count + 2 entries.
-    void pool(P* values, Index count) const {
+    [[gnu::noinline]] void pool(P* values, Index count) const {
         values[count] = values[count + 1] = infinity;  // rows that are done idle here
         sums[0] = sizes[0] = errors[0] = 0;            // nothing pools with this empty block
         P seen = 1, sum = values[0], size = 1, error = 0;

@@ -52,7 +52,7 @@ struct Reciprocals {
 // Quadratic, but with nothing but vector arithmetic. A fit ends on the largest mean of a suffix,
 // and each earlier value is the lowest such end from there on.
 template <class P>
-void splits_by_means(const Tile<P>& tile, const Splits<P>& splits) {
+ORDMAP_INLINE void splits_by_means(const Tile<P>& tile, const Splits<P>& splits) {
     static constexpr Reciprocals reciprocal;
     const P* const mass = tile.mass;
     const Index classes = tile.classes;
@@ -84,7 +84,8 @@ void splits_by_means(const Tile<P>& tile, const Splits<P>& splits) {
 
 // Linear. `rise` and `fall` are filled only on request.
 template <class P>
-void splits_by_pooling(const Tile<P>& tile, const Splits<P>& splits, bool with_levels) {
+ORDMAP_INLINE void splits_by_pooling(const Tile<P>& tile, const Splits<P>& splits,
+                                     bool with_levels) {
     const Index classes = tile.classes;
     const Prefixes<P> up{tile.spare(3), tile.spare(4), splits.error};
     up.pool(tile.mass, classes);
@@ -101,7 +102,7 @@ void splits_by_pooling(const Tile<P>& tile, const Splits<P>& splits, bool with_l
 }
 
 template <class P>
-Splits<P> fit_splits(const Tile<P>& tile, bool with_levels) {
+ORDMAP_INLINE Splits<P> fit_splits(const Tile<P>& tile, bool with_levels) {
     // Where the two forms were measured to cost the same.
     constexpr Index crossover = 48 + 5 * lanes_of<Vector<typename P::Scalar>>;
     static_assert(crossover <= most_classes_by_means);
