@@ -43,7 +43,7 @@ function(add_kernel instruction_set)
 endfunction()
 
 add_kernel(baseline)
-# The compiler knows its target, even in a cross build. clang-cl cannot link the processor check.
+# The compiler knows its target, even in a cross build. clang-cl may not link the processor check.
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles("
   #include <immintrin.h>

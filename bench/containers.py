@@ -13,6 +13,8 @@ import polars as pl
 import pyarrow as pa
 
 import ordmap_fast as om
+from bench.rivals import plain
+from bench.timing import markdown
 
 ROWS = 4_000_000
 SMALL_ROWS = (1, 1000)
@@ -23,14 +25,7 @@ WORDS = [
     *("excellent", "superb", "outstanding", "exceptional", "perfect"),
 ]
 
-
-def median(proba):
-    return (proba.cumsum(axis=1) >= 0.5).argmax(axis=1)
-
-
-def crps(indices, proba):
-    reached = indices[:, None] <= np.arange(proba.shape[1])
-    return ((proba.cumsum(axis=1) - reached) ** 2).sum(axis=1)
+median = partial(plain.ord_map, None)
 
 
 def prediction_cases(proba, words):
@@ -75,7 +70,11 @@ def label_cases(indices, proba, words):
     index_of = {word: index for index, word in enumerate(words)}
 
     def case(name, labels, own, **keywords):
-        return name, partial(om.crps, labels, proba, **keywords), lambda: crps(own(labels), proba)
+        return (
+            name,
+            partial(om.crps, labels, proba, **keywords),
+            lambda: plain.crps(own(labels), proba),
+        )
 
     def mapped(labels):
         series = labels if isinstance(labels, pd.Series) else pd.Series(labels, dtype=object)
@@ -138,7 +137,7 @@ def table(rows=ROWS) -> str:
         *(f"Speed-up, K = {class_count}" for class_count in CLASS_COUNTS),
         *(f"Speed-up, {size:,} row{'s' * (size > 1)}" for size in SMALL_ROWS),
     ]
-    lines = [heads, ["---", *["--:"] * (len(heads) - 1)]]
+    lines = []
     for name in large[0]:
         over = [f"{ours / arrays:.2f}x" for ours, arrays, _ in (run[name] for run in large)]
         faster = [f"{own / ours:.1f}x" for ours, _, own in (run[name] for run in large + small)]
@@ -149,7 +148,7 @@ def table(rows=ROWS) -> str:
         " yourself (words with `Series.map`, or `replace_strict` in Polars) and running the plain"
         " NumPy expression, which checks nothing."
     )
-    return "\n".join([*(f"| {' | '.join(line)} |" for line in lines), "", key])
+    return f"{markdown(heads, lines)}\n\n{key}"
 
 
 if __name__ == "__main__":

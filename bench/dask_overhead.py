@@ -10,6 +10,7 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 import ordmap_fast as om
+from bench.timing import markdown
 
 CLASSES, WORKERS = 5, 2
 RUNS = itertools.count()
@@ -39,10 +40,7 @@ def table(rows=16_000_000, block_rows=(250_000, 2_000_000)) -> str:
     rng = np.random.default_rng(0)
     labels, proba = rng.integers(0, CLASSES, rows), rng.dirichlet(np.ones(CLASSES), rows)
     local = {n: best_seconds(partial(f, labels, proba, threads=WORKERS)) for n, f in CALLS.items()}
-    lines = [
-        "| Call | Rows a block | Dask's threads | Two worker processes |",
-        "|---|--:|--:|--:|",
-    ]
+    lines = []
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=WORKERS, **settings) as cluster, Client(cluster) as client:
         for size in block_rows:
@@ -51,11 +49,9 @@ def table(rows=16_000_000, block_rows=(250_000, 2_000_000)) -> str:
             for name, call in CALLS.items():
                 threads = lazy_seconds(call, here, "threads")
                 workers = lazy_seconds(call, there, client)
-                lines.append(
-                    f"| {name} | {size:,} | {threads / local[name]:.1f}x"
-                    f" | {workers / local[name]:.1f}x |"
-                )
-    return "\n".join(lines)
+                ratios = (f"{seconds / local[name]:.1f}x" for seconds in (threads, workers))
+                lines.append([name, f"{size:,}", *ratios])
+    return markdown(["Call", "Rows a block", "Dask's threads", "Two worker processes"], lines)
 
 
 def on_workers(client, labels, proba, size):

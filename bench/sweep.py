@@ -27,9 +27,14 @@ def cell_name(classes, dtype):
     return f"K={classes} f{dtype[-2:]}"
 
 
-def against_numpy(names=None, sizes=ROWS):
+def summary(cells, worst_of):
+    worst, where = worst_of(cells)
+    return f"{figure(np.median([ratio for ratio, _ in cells]))} ({figure(worst)}, {where})"
+
+
+def against_numpy(sizes=ROWS):
     """For each function and size: the median speed-up over all K and both types, and the worst."""
-    names = names or [name for name in OURS if hasattr(plain, name)]
+    names = [name for name in OURS if hasattr(plain, name)]
     found = {}
     for rows, classes, dtype in product(sizes, CLASS_COUNTS, TYPES):
         if rows * classes > MOST_ENTRIES:
@@ -45,11 +50,7 @@ def against_numpy(names=None, sizes=ROWS):
             theirs, ours = best_seconds(*calls)
             found.setdefault((name, rows), []).append((theirs / ours, cell_name(classes, dtype)))
 
-    def summary(cells):
-        worst, where = min(cells)
-        return f"{figure(np.median([ratio for ratio, _ in cells]))} ({figure(worst)}, {where})"
-
-    body = [[f"`{name}`", *(summary(found[name, rows]) for rows in sizes)] for name in names]
+    body = [[f"`{name}`", *(summary(found[name, rows], min) for rows in sizes)] for name in names]
     return markdown(["Rows", *(f"{rows:,}" for rows in sizes)], body)
 
 
@@ -115,11 +116,10 @@ def cliffs(megabytes=80):
                 cell = (varied / base, cell_name(classes, dtype))
                 found.setdefault(label, {}).setdefault(name, []).append(cell)
 
-    def summary(cells):
-        worst, where = max(cells)
-        return f"{figure(np.median([ratio for ratio, _ in cells]))} ({figure(worst)}, {where})"
-
-    body = [[label, *map(summary, by_name.values())] for label, by_name in found.items()]
+    body = [
+        [label, *(summary(cells, max) for cells in by_name.values())]
+        for label, by_name in found.items()
+    ]
     return markdown(["", *(f"`{name}`" for name in MAIN)], body)
 
 

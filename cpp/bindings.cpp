@@ -197,7 +197,7 @@ PYBIND11_MODULE(_core, module) {
         for (const auto& kernel : ordmap::usable_kernels()) names.append(kernel.first);
         return names;
     });
-    py::class_<Prepared>(module, "Prepared", py::module_local())
+    py::class_<Prepared>(module, "Prepared")
         .def(py::init<py::handle, py::array_t<std::int32_t, py::array::c_style>, bool, bool, double,
                       const std::string&>())
         .def("run", &Prepared::run);

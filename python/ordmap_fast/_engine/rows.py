@@ -87,9 +87,8 @@ def _shortcut(
         return None
     kernel, last_axis, dtype, threads = kept
     out = np.empty((rows, *last_axis) if last_axis else rows, dtype)
-    if rows * width < _NEVER_THREADED:
-        return out if kernel(proba, out, 1, y_true, None, 0) < 0 else None
-    return out if kernel(proba, out, threads(), y_true, None, 0) < 0 else None
+    count = 1 if rows * width < _NEVER_THREADED else threads()
+    return out if kernel(proba, out, count, y_true, None, 0) < 0 else None
 
 
 @lru_cache(64, typed=True)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import ordmap_fast as om
+from ordmap_fast import _backends
 from ordmap_fast._engine.options import KINDS
 from ordmap_fast._extras import needs_extra
 from ordmap_fast.cli.whole_file import refuse_to_clobber, whole_file
@@ -79,7 +80,7 @@ LAST_OPTIONS = [
         help="CSV: the number of lines above the header.  [default: any title]",
     ),
     click.option(
-        "--backend", type=click.Choice(["cpp", "numba", "numpy"]),
+        "--backend", type=click.Choice(_backends.NAMES),
         help="What does the arithmetic.  [default: the first that loads]",
     ),
     click.option(

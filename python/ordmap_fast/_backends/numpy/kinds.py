@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..plan import NEGATIVE_FLOOR, Plan
+from ..plan import NEGATIVE_FLOOR, THRESHOLD_KINDS, Plan
 from .isotonic import rising_fit, rising_prefixes
 
 
@@ -64,7 +64,7 @@ def read_block(
 
 
 def _in_scale_order(x: np.ndarray, plan: Plan) -> np.ndarray:
-    if plan.kind not in ("proba", "weights", "logits") or plan.slots == range(plan.class_count):
+    if plan.kind in THRESHOLD_KINDS or plan.slots == range(plan.class_count):
         return x
     absent = -np.inf if plan.kind == "logits" else 0.0
     ordered = np.full((len(x), plan.class_count), absent, order="F")
