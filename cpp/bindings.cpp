@@ -106,8 +106,8 @@ class Prepared {
 
   public:
     Prepared(py::handle given, py::array_t<std::int32_t, py::array::c_style> slots_,
-             bool by_threshold, bool single_suffices, double row_nanoseconds_,
-             const std::string& instruction_set)
+             bool by_threshold, bool single_suffices, bool waits_for_memory,
+             double row_nanoseconds_, const std::string& instruction_set)
         : statistic(py::str(given.attr("statistic"))),
           kind(py::str(given.attr("kind"))),
           parameters(given.attr("parameters")),
@@ -127,7 +127,8 @@ class Prepared {
                by_threshold,
                given.attr("repair").cast<bool>(),
                given.attr("propagate").cast<bool>(),
-               single_suffices},
+               single_suffices,
+               waits_for_memory},
           row_nanoseconds(row_nanoseconds_) {
         reversed_slots.assign(plan.slots, plan.slots + plan.width);
         std::reverse(reversed_slots.begin(), reversed_slots.end());
@@ -198,7 +199,7 @@ PYBIND11_MODULE(_core, module) {
         return names;
     });
     py::class_<Prepared>(module, "Prepared")
-        .def(py::init<py::handle, py::array_t<std::int32_t, py::array::c_style>, bool, bool, double,
-                      const std::string&>())
+        .def(py::init<py::handle, py::array_t<std::int32_t, py::array::c_style>, bool, bool, bool,
+                      double, const std::string&>())
         .def("run", &Prepared::run);
 }

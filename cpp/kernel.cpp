@@ -73,12 +73,13 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     P* const results = static_cast<P*>(workspace);
     Tile<P> tile(plan, results + plan.outputs);
     tile.wants_log_mass = statistic.wants_log_mass;
-    if constexpr (P::vectors > 1)
+    if (end - begin > 4 * P::rows)
         tile.ahead = {sweep.source, plan, begin,
                       reinterpret_cast<const char**>(tile.spare(Tile<P>::spare_arrays))};
 
-    for (Index first = begin; first < end; first += P::rows) {
-        const Index rows = end - first < P::rows ? end - first : P::rows;
+    const Index rows = end - begin < P::rows ? end - begin : P::rows;
+    for (Index next = begin; next < end; next += P::rows) {
+        const Index first = next < end - rows ? next : end - rows;  // the last tile overlaps
         if (sweep.labels.item_size) load_labels(sweep.labels, first, rows, tile.label);
         if (plan.width < plan.classes && !plan.by_threshold)
             for (Index j = 0; j < plan.classes; ++j) tile.mass[j] = kind.absent;
@@ -104,21 +105,36 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     return no_bad_row;
 }
 
-// A row gets the same arithmetic in either pack. The slim one wastes less on a last few rows, and
-// bounds the workspace of a very long scale.
+// A row gets the same arithmetic in every pack. The full one is the usual one: it has enough
+// registers to hide the latency of a running sum.
+template <class T, int Lines>
+using PackOfLines = Pack<T, lanes_of<Vector<T>>, Lines * cache_line / vector_bytes>;
 template <class T>
-using FullPack = Pack<T, lanes_of<Vector<T>>, vector_bytes == 64 ? 2 : 4>;
+using BroadPack = PackOfLines<T, vector_bytes == 64 ? sizeof(T) / 2 : vector_bytes / 16>;
+template <class T>
+using FullPack = PackOfLines<T, vector_bytes == 16 ? 1 : 2>;
+template <class T>
+using LeanPack = PackOfLines<T, 1>;
 template <class T>
 using SlimPack = Pack<T, short_piece<T>, 1>;
-constexpr Index most_classes_in_full_packs = 8192;
+
+constexpr Index most_classes_in_broad_packs = 16;
+constexpr Index most_classes_in_full_packs = 8192;  // bounds the workspace
 
 template <class S, class T>
 Index sweep_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
-    const Index rest = (end - begin) % FullPack<T>::rows;
-    Index middle = rest <= 2 * SlimPack<T>::rows ? end - rest : end;
-    if (sweep.plan.classes > most_classes_in_full_packs) middle = begin;
-    const Index bad = sweep_tiles<S, FullPack<T>>(sweep, begin, middle, workspace);
-    return bad != no_bad_row ? bad : sweep_tiles<S, SlimPack<T>>(sweep, middle, end, workspace);
+    const Index rows = end - begin, classes = sweep.plan.classes;
+    if (rows <= 2 * SlimPack<T>::rows || classes > most_classes_in_full_packs)
+        return sweep_tiles<S, SlimPack<T>>(sweep, begin, end, workspace);
+    // Prefetched input must fit the first cache beside the tile, where memory sets the pace.
+    const bool crowded = sweep.plan.waits_for_memory && std::is_same_v<S, T> &&
+                         classes > (lies_by_rows(sweep.source) ? 110 : 40);
+    if (rows < FullPack<T>::rows || crowded)
+        return sweep_tiles<S, LeanPack<T>>(sweep, begin, end, workspace);
+    // Short rows have little work to spread the cost of a tile's calls over.
+    if (rows >= BroadPack<T>::rows && classes <= most_classes_in_broad_packs)
+        return sweep_tiles<S, BroadPack<T>>(sweep, begin, end, workspace);
+    return sweep_tiles<S, FullPack<T>>(sweep, begin, end, workspace);
 }
 
 // Plain rows go the short way. From one that is not, a stretch goes the general way.
@@ -149,9 +165,11 @@ bool knows(const Plan& plan) {
 }
 
 std::size_t workspace_bytes(const Plan& plan) {
-    const bool slim = plan.classes > most_classes_in_full_packs;
-    const Index packs = plan.outputs + Tile<FullPack<double>>::packs_needed(plan.classes);
-    return std::size_t(packs) * (slim ? sizeof(SlimPack<double>) : sizeof(FullPack<double>));
+    const std::size_t pack = plan.classes > most_classes_in_full_packs ? sizeof(SlimPack<double>)
+                             : plan.classes > most_classes_in_broad_packs
+                                 ? sizeof(FullPack<double>)
+                                 : sizeof(BroadPack<double>);
+    return pack * std::size_t(plan.outputs + Tile<SlimPack<double>>::packs_needed(plan.classes));
 }
 
 extern const Kernel kernel{knows, workspace_bytes, run};

@@ -22,7 +22,8 @@ struct Plan {
     bool in_order;      // column c has slot c
     bool by_threshold;  // the columns are thresholds, not classes
     bool repair, propagate;
-    bool single_suffices;  // float32 input may be computed in float32
+    bool single_suffices;   // float32 input may be computed in float32
+    bool waits_for_memory;  // the arithmetic takes less time than reading the input
 };
 
 // Strides are in bytes, and nothing need be aligned.

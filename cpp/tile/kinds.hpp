@@ -8,30 +8,53 @@
 
 namespace ordmap::ORDMAP_ISA::kinds {
 
+// Takes masses in scale order, and adds them up while they are in registers.
+template <class P>
+struct Masses {
+    P* const mass;
+    RunningSum<P> total;
+    P lowest = 0;
+
+    ORDMAP_INLINE explicit Masses(const Tile<P>& tile) : mass(tile.mass) {}
+
+    ORDMAP_INLINE void set(Index j, const P& value) {
+        total.add(j, mass[j] = value);
+        lowest = minimum(value, lowest);
+    }
+
+    // Sets the total, and returns the lowest mass or 0.
+    ORDMAP_INLINE P finish(Tile<P>& tile) const {
+        tile.total = total.value();
+        return lowest;
+    }
+};
+
 // Sets the total, with negative masses counted as 0, and returns the lowest mass as it was.
 // Clearing negatives keeps NaN, so the total is NaN exactly where a mass is.
 template <class P>
-ORDMAP_INLINE P add_up(Tile<P>& tile) {
+P add_up(Tile<P>& tile) {
     P* const mass = tile.mass;
     const Index classes = tile.classes;
     RunningSum<P> total;
     P lowest = 0;
     for (Index j = 0; j < classes; ++j) {
-        total.add(j, mass[j]);
         lowest = minimum(mass[j], lowest);
-    }
-    if (any(lowest < 0)) {
-        total = {};
-        for (Index j = 0; j < classes; ++j) total.add(j, mass[j] = maximum(P(0), mass[j]));
+        total.add(j, mass[j] = maximum(P(0), mass[j]));
     }
     tile.total = total.value();
     return lowest;
 }
 
-// The same for masses that are the input itself, which loading has added up already.
+// The same for masses that are the input itself, which loading has added up in its own order.
 template <class P>
 ORDMAP_INLINE P add_up_input(Tile<P>& tile) {
-    return any(tile.signs) || !tile.plan.in_order ? add_up(tile) : P(0);
+    if (any(tile.signs)) return add_up(tile);
+    if (!tile.plan.in_order) {
+        RunningSum<P> total;
+        for (Index j = 0; j < tile.classes; ++j) total.add(j, tile.mass[j]);
+        tile.total = total.value();
+    }
+    return 0;
 }
 
 template <class P>
@@ -128,9 +151,13 @@ Mask<P> repair(Tile<P>& tile) {
 
 // Returns which rows were repaired.
 template <class P>
-Mask<P> check_differences(Tile<P>& tile) {
-    const Mask<P> repaired = tile.plan.repair ? repair(tile) : Mask<P>(0);
-    const P lowest = add_up(tile);
+ORDMAP_INLINE Mask<P> check_differences(const Masses<P>& masses, Tile<P>& tile) {
+    P lowest = masses.finish(tile);
+    Mask<P> repaired = 0;
+    if (any(lowest < 0)) {
+        if (tile.plan.repair) repaired = repair(tile);
+        lowest = add_up(tile);
+    }
     tile.valid = (lowest >= negative_floor) & has_mass(tile);
     return repaired;
 }
@@ -142,8 +169,14 @@ void cdf(Tile<P>& tile) {
     const bool has_total = tile.plan.width == classes;
     tile.missing = find_nan(tile, tile.plan.width);
     if (!has_total) x[classes - 1] = 1;
-    for (Index j = classes - 1; j > 0; --j) x[j] -= x[j - 1];
-    check_differences(tile);
+    Masses<P> masses(tile);
+    P below = 0;
+    for (Index j = 0; j < classes; ++j) {
+        const P next = x[j];
+        masses.set(j, next - below);
+        below = next;
+    }
+    check_differences(masses, tile);
     if (has_total) {
         tile.valid &= totals_one(tile);
         rescale(tile);
@@ -152,13 +185,17 @@ void cdf(Tile<P>& tile) {
 
 template <class P>
 void survival(Tile<P>& tile) {
-    P* const x = tile.mass;
     const Index last = tile.classes - 1;
     tile.missing = find_nan(tile, last);
-    x[last] = 0;
-    for (Index j = last; j > 0; --j) x[j] = x[j - 1] - x[j];
-    x[0] = 1 - x[0];
-    check_differences(tile);
+    Masses<P> masses(tile);
+    P above = 1;
+    for (Index j = 0; j < last; ++j) {
+        const P next = tile.mass[j];
+        masses.set(j, above - next);
+        above = next;
+    }
+    masses.set(last, above);
+    check_differences(masses, tile);
 }
 
 }  // namespace ordmap::ORDMAP_ISA::kinds

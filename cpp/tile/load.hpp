@@ -100,24 +100,32 @@ void load_columns(const Source source, Index first, Tile<P>& tile) {
     loader.finish(tile);
 }
 
-// Any number of rows. Lanes without a row repeat the first, so they are never the first bad one.
+// Lanes without a row repeat the last.
+template <class S, class V, int... I>
+ORDMAP_INLINE V read_few(const char* from, Index stride, Index first, Index last, Indices<I...>) {
+    return V{read<S>(from + (first + I < last ? first + I : last) * stride)...};
+}
+
+// Any number of rows.
 template <class S, class P>
-void load_few(const Source& source, Index first, Index rows, Tile<P>& tile) {
-    const Index width = tile.plan.width;
+void load_few(const Source source, Index first, Index rows, Tile<P>& tile) {
+    const Index width = tile.plan.width, last = first + rows - 1;
     Loader<P> loader(tile);
     for (Index c = 0; c < width; ++c) {
         const auto [data, stride] = column_of(source, c);
-        P& column = tile.mass[loader.slots[c]];
-        column = read<S>(data + first * stride);
-        for (Index row = 1; row < rows; ++row) column[row] = read<S>(data + (first + row) * stride);
+        P column = read<S>(data + first * stride);
+        if (rows > 1)
+            for (int i = 0; i < P::vectors; ++i)
+                column.v[i] = read_few<S, typename P::V>(data, stride, first + i * P::lanes, last,
+                                                         indices<P::lanes>);
+        loader.take(c, column);
     }
-    for (Index c = 0; c < width; ++c) loader.take(c, tile.mass[loader.slots[c]]);
     loader.finish(tile);
 }
 
 template <class S, class P>
 ORDMAP_INLINE void load_values(const Source& source, Index first, Index rows, Tile<P>& tile) {
-    if constexpr (P::vectors > 1) {
+    if constexpr (P::rows * sizeof(S) >= cache_line) {
         if (rows == P::rows) {
             if (lies_by_rows(source) && pieces_fit<S>(source, tile.plan.width, first, rows))
                 return load_rows<S>(source, first, tile);

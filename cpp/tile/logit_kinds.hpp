@@ -16,12 +16,13 @@ void logits(Tile<P>& tile) {
     if (tile.wants_log_mass) tile.log_label_mass = tile.at_label(x) - peak;
     // Only the largest logits get mass 1, however near the next ones are.
     const P below_one = 1 - FloatFormat<P>::epsilon / 2;
-    RunningSum<P> total;
+    Masses<P> masses(tile);
     for (Index j = 0; j < classes; ++j) {
+        tile.fetch_ahead(j);
         const P gap = x[j] - peak;
-        total.add(j, x[j] = select(gap < 0, minimum(exp_nonpositive(gap), below_one), P(1)));
+        masses.set(j, select(gap < 0, minimum(exp_nonpositive(gap), below_one), P(1)));
     }
-    tile.total = total.value();
+    masses.finish(tile);
 }
 
 // sigmoid(x) and sigmoid(-x), each with all its digits.
@@ -60,15 +61,18 @@ void coral(Tile<P>& tile) {
     const Index last = tile.classes - 1;
     tile.missing = find_nan(tile, last);
     if (tile.wants_log_mass) tile.log_label_mass = coral_log_label_mass(tile);
+    Masses<P> masses(tile);
     P above = 1, below = 0;
     for (Index j = 0; j < last; ++j) {
+        tile.fetch_ahead(j);
         const Sigmoids<P> next(x[j]);
         // Subtracting in the tail that is small keeps the digits of a small probability.
-        x[j] = select(x[j] > 0, next.below - below, above - next.above);
+        masses.set(j, select(x[j] > 0, next.below - below, above - next.above));
         above = next.above, below = next.below;
     }
-    x[last] = above;
-    tile.log_label_mass = select(check_differences(tile), P(not_a_number), tile.log_label_mass);
+    masses.set(last, above);
+    const Mask<P> repaired = check_differences(masses, tile);
+    tile.log_label_mass = select(repaired, P(not_a_number), tile.log_label_mass);
 }
 
 // The label passes every threshold below it, and stops at its own.
@@ -88,14 +92,16 @@ void corn(Tile<P>& tile) {
     const Index last = tile.classes - 1;
     tile.missing = find_nan(tile, last);
     if (tile.wants_log_mass) tile.log_label_mass = corn_log_label_mass(tile);
+    Masses<P> masses(tile);
     P reached = 1;
     for (Index j = 0; j < last; ++j) {
+        tile.fetch_ahead(j);
         const Sigmoids<P> step(x[j]);
-        x[j] = reached * step.below;
+        masses.set(j, reached * step.below);
         reached *= step.above;
     }
-    x[last] = reached;
-    add_up(tile);
+    masses.set(last, reached);
+    masses.finish(tile);
     tile.valid = ~tile.missing;
 }
 

@@ -8,13 +8,10 @@ namespace ordmap::ORDMAP_ISA {
 
 constexpr Index cache_line = 64;
 
-constexpr int first_level = 3, second_level = 2;  // which cache a prefetch fills
-
 // A prefetch never faults, so the address may lie outside any array.
-template <int Locality = first_level>
 ORDMAP_INLINE void prefetch(const char* near, Index offset) {
     const std::uintptr_t address = std::uintptr_t(near) + std::uintptr_t(offset);
-    __builtin_prefetch(reinterpret_cast<const char*>(address), 0, Locality);
+    __builtin_prefetch(reinterpret_cast<const char*>(address));
 }
 
 ORDMAP_INLINE Column column_of(const Source& source, Index c) {
@@ -26,34 +23,39 @@ ORDMAP_INLINE bool lies_by_rows(const Source& source) {
     return !source.columns && source.column_stride == source.item_size;
 }
 
-// A tile's input is a stretch of memory for each class: a column's part, or a share of the rows.
+// Loading asks for one half of a later tile and computing for the other, a share with each class,
+// so that memory is never idle. Rows are asked for strictly in the order of their addresses:
+// any other order gets a fifth less of memory's speed.
 template <class P>
 class Lookahead {
     const char* const* starts = nullptr;
-    Index offset = 0, step = 0;
+    Index offset = 0, step = 0, second_half = 0;
 
   public:
-    Lookahead() = default;
+    Lookahead() = default;  // asks for nothing
 
     // `table` needs room for a pointer for each class.
     Lookahead(const Source& source, const Plan& plan, Index first, const char** table)
         : starts(table) {
-        const Index stride = column_of(source, 0).stride;
+        const Index stride = column_of(source, 0).stride, width = plan.width;
         step = P::rows * stride;
-        const Index share = step / plan.width, tile_bytes = plan.width * Index(sizeof(P));
+        second_half = step / 2;
+        const Index share = second_half / width;
         for (Index j = 0; j < plan.classes; ++j) {
-            const Index c = j < plan.width ? j : 0;
+            const Index c = j < width ? j : 0;
             table[j] = lies_by_rows(source) ? source.data + c * share : column_of(source, c).data;
         }
-        offset = first * stride + step * (2 + 12288 / tile_bytes);
+        // In bytes of a column, beyond the next tile. More would crowd the cache.
+        const Index lead = lies_by_rows(source) ? 8192 / width : 4096 / width + 2 * cache_line;
+        offset = (first + P::rows + lead / source.item_size + 1) * stride;
     }
 
     ORDMAP_INLINE void next_tile() { offset += step; }
 
-    // Loading and computing each ask for half of a stretch, so that memory is never idle.
     ORDMAP_INLINE void ask(int half, Index j) const {
-        if constexpr (sizeof(P) == 2 * cache_line)
-            prefetch<second_level>(starts[j], offset + half * cache_line);
+        if (sizeof(P) >= cache_line && starts)
+            for (Index byte = 0; byte < Index(sizeof(P)) / 2; byte += cache_line)
+                prefetch(starts[j], offset + half * second_half + byte);
     }
 };
 

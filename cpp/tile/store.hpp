@@ -50,7 +50,7 @@ template <class Out, class P>
                 write(to + row * stride, cast_result<Out>(results[c][row]));
         return;
     }
-    if constexpr (std::is_floating_point_v<Out> && P::vectors > 1)
+    if constexpr (std::is_floating_point_v<Out> && P::rows * sizeof(Out) >= cache_line)
         if (rows == P::rows && column_stride == sizeof(Out) && (count >= short_piece<Out>))
             return store_rows<Out>(to, stride, results, count);
     store_strided<Out>(to, output, rows, results, count);

@@ -11,6 +11,7 @@ class Prepared:
         slots: np.ndarray,
         by_threshold: bool,
         single_suffices: bool,
+        waits_for_memory: bool,
         row_nanoseconds: float,
         instruction_set: str,
         /,

@@ -124,6 +124,7 @@ int check(const Kernel& kernel, const Case& job, const std::vector<Row>& p, cons
     plan.slots = slots.data();
     plan.tie = 1e-12, plan.tolerance = 0.01, plan.by_threshold = by_threshold;
     plan.in_order = plan.repair = plan.propagate = true, plan.single_suffices = single;
+    plan.waits_for_memory = rows % 3 == 0;
     sweep.source = {rows,
                     int(size),
                     reinterpret_cast<char*>(x.data()),

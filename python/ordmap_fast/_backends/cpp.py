@@ -19,6 +19,7 @@ _MOST_CLASSES_IN_SINGLE = {
 }
 _READING_TINY_MASSES = frozenset({"is_unimodal", "summary", "shape_summary"})
 _FITTING = frozenset({"unimodality_deviation", "project_unimodal", "summary", "shape_summary"})
+_READING = 0.1  # Nanoseconds for an entry whose arithmetic hides behind memory.
 
 
 @cache
@@ -37,7 +38,8 @@ def prepare(plan: Plan) -> Kernel:
         plan.slot_array(),
         plan.kind in THRESHOLD_KINDS,
         _single_suffices(plan),
-        _row_nanoseconds(plan),
+        _class_nanoseconds(plan) == _READING,
+        0.2 + _class_nanoseconds(plan) * plan.class_count + 0.2 * plan.outputs,
         instruction_set(),
     ).run
 
@@ -64,10 +66,10 @@ def _single_suffices(plan: Plan) -> bool:
     return True
 
 
-def _row_nanoseconds(plan: Plan) -> float:
-    """Return roughly what a row costs, which decides whether threads are worth starting."""
+def _class_nanoseconds(plan: Plan) -> float:
+    """Return roughly what an entry costs, which decides whether threads are worth starting."""
     classes = plan.class_count
-    per_class = 0.1
+    per_class = _READING
     if plan.kind in ("logits", "coral", "corn") or plan.statistic == "entropy":
         per_class += 0.2
     if plan.statistic in _FITTING:
@@ -76,4 +78,4 @@ def _row_nanoseconds(plan: Plan) -> float:
         per_class += 0.02 * classes
     elif plan.statistic == "quantile":
         per_class += 0.04 * (plan.outputs - 1)
-    return 0.2 + per_class * classes + 0.2 * plan.outputs
+    return per_class
