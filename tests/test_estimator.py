@@ -1,6 +1,8 @@
 """What every estimator gets from the base class."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -87,12 +89,25 @@ def test_scikit_learns_metrics_are_right_for_string_labels(make, scoring):
         pd.Series(ORDERED),
         pd.DataFrame({"y": ORDERED}),
         pl.Series(LABELS, dtype=pl.Enum(LEVELS)),
+        pl.DataFrame({"y": pl.Series(LABELS, dtype=pl.Enum(LEVELS))}),
         pa.array(ORDERED),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array(ORDERED))),
         pa.chunked_array([pa.array(ORDERED)]),
     ],
 )
 def test_an_ordered_column_declares_the_scale(make, y):
     assert make().fit(X, y).scale_.tolist() == LEVELS
+
+
+def test_polars_labels_need_no_pyarrow():
+    code = """
+import sys; sys.modules["pyarrow"] = None
+import polars as pl
+from ordmap_fast.models import CumulativeLinkModel
+y = pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))
+print(*CumulativeLinkModel().fit([[0], [0]], y).scale_)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["b", "a"]
 
 
 @each_estimator
@@ -120,14 +135,17 @@ def test_labels_without_an_order_are_refused(make, y):
     [
         ({"classes": ["low", "high"]}, LABELS, ValueError, "'medium', which is not one of"),
         ({"classes": LEVELS}, [None, *LABELS[1:]], ValueError, "None, which is not one of"),
-        ({"classes": [*LEVELS, "low"]}, LABELS, ValueError, "each class once"),
-        ({"classes": set(LEVELS)}, LABELS, TypeError, "lowest first"),
-        ({"classes": "012"}, Y, TypeError, "lowest first"),
+        ({"classes": [*LEVELS, "low"]}, LABELS, ValueError, "duplicate 'low'"),
+        ({"classes": set(LEVELS)}, LABELS, TypeError, "in order"),
+        ({"classes": "012"}, Y, TypeError, "in order"),
         ({"classes": [0, 1, "2+"]}, Y, TypeError, "all text or all numbers"),
         ({"loss": "hinge"}, Y, ValueError, "loss"),
         ({"loss": np.eye(2)}, Y, ValueError, "loss"),
         ({}, np.r_[np.nan, Y[1:]], ValueError, "NaN"),
         ({}, X[:, 0], ValueError, "continuous"),
+        ({}, 1 + Y / 2, ValueError, r"half stars.*pass classes=\[lowest"),
+        ({}, np.array(pd.interval_range(0, 3))[Y], ValueError, r"pass classes=\[lowest"),
+        ({"classes": [(0, 1), (1, 2)]}, Y, TypeError, "all text or all numbers"),
     ],
 )
 def test_a_bad_scale_or_loss_is_refused_by_fit(make, parameters, y, error, message):

@@ -1,7 +1,6 @@
 """The scale of a scikit-learn estimator: where its order comes from, and deciding on it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
 from ordmap_fast._extras import needs_extra
+from ordmap_fast._intake import as_column, is_lazy
+from ordmap_fast._intake.scale import label_list
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
 _ASK_FOR_ORDER = "pass classes=[lowest, ..., highest], or give y as an ordered categorical"
@@ -48,8 +49,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         classes = inherited if self.classes is None else self.classes
-        scale, declared = declared_scale(y, classes), True
         labels = column_or_1d(y, warn=True)
+        scale, declared = declared_scale(y, classes), True
         if scale is None:
             scale, declared = numeric_scale(labels, also_seen), False
         if len(scale) < 2:
@@ -77,18 +78,14 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
     """The scale that `classes` or else the type of `y` states, or None if neither does."""
-    if classes is None:
-        classes = _categories(y)
+    if classes is None and y is not None:
+        classes = _order_of(y)
     if classes is None:
         return None
-    if isinstance(classes, str | Set | Iterator):
-        raise TypeError(f"classes must be a sequence of labels, lowest first, not {classes!r}")
-    if len({isinstance(label, str) for label in classes}) > 1:
-        raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {classes}")
-    scale = np.array(list(classes))
-    if scale.ndim != 1 or len(np.unique(scale)) != len(scale):
-        raise ValueError(f"classes must name each class once, but is {scale.tolist()}")
-    return scale
+    labels = label_list(classes, "classes")
+    if len({isinstance(label, str) for label in labels}) > 1 or np.ndim(labels) != 1:
+        raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {labels}")
+    return np.array(labels)
 
 
 def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> NDArray[Any]:
@@ -96,7 +93,13 @@ def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> N
     if any(isinstance(label, str | bytes) for label in labels[:1]):
         raise ValueError(f"labels such as {str(labels[0])!r} have no order: {_ASK_FOR_ORDER}")
     assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
+    if (kind := type_of_target(labels)) not in ("binary", "multiclass"):
+        # scikit-learn's estimator checks look for the first three words.
+        raise ValueError(
+            f"Unknown label type: {kind}. Only an array of whole numbers is a scale by itself."
+            f" For half stars or other labels, {_ASK_FOR_ORDER}"
+        )
+    check_classification_targets(labels)  # It warns if nearly every row is a class of its own.
     if also_seen is None:
         return np.unique(labels)
     return np.union1d(labels, numeric_scale(np.ravel(also_seen)))
@@ -118,13 +121,12 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
         raise ValueError(message) from None
 
 
-def _categories(y: Any) -> Any:
+def _order_of(y: Any) -> Any:
     """The categories of an ordered pandas, Polars or Arrow column, or None for other types."""
-    if hasattr(y, "columns") and y.shape[1] == 1:
-        y = y[y.columns[0]]
-    dtype: Any = getattr(y, "dtype", getattr(y, "type", None))
-    if getattr(dtype, "ordered", None) is False:
-        raise ValueError(f"y is an unordered categorical: {_ASK_FOR_ORDER}")
-    if type(dtype).__name__ == "DictionaryType":
-        return (y.combine_chunks() if hasattr(y, "chunks") else y).dictionary.to_pylist()
-    return dtype.categories if type(dtype).__name__ in ("CategoricalDtype", "Enum") else None
+    if type(y).__module__.startswith("polars."):  # `as_column` would need PyArrow for these.
+        dtype = y.dtypes[0] if hasattr(y, "dtypes") else y.dtype
+        return dtype if type(dtype).__name__ == "Enum" else None
+    column = as_column(y.compute() if is_lazy(y) else y, "y")
+    if column.coded and column.order is None:
+        raise ValueError(f"y is a categorical without one declared order: {_ASK_FOR_ORDER}")
+    return column.order
