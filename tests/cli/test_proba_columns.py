@@ -72,3 +72,52 @@ def test_columns_that_count_from_one_get_a_note(run):
     Path("in.csv").write_text("y,p1,p2,p3\n1,1,0,0\n")
     assert "pass --classes 1,2,3" in run("evaluate in.csv --label y").stderr
     assert run("evaluate in.csv --label y --classes 1,2,3").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flags", "expected"),
+    [
+        ("id,n0,n1,n2,n3+", "a,1,2,1,20", "--kind weights", 3),
+        ("id,n0,n1,n2,n3+", "a,1,2,1,20", "--kind weights --classes 0,1,2,3+", "3+"),
+        ("n1,n2,n3+", "1,2,20", "--kind weights --classes 3,2,1", 3),
+        ("p0,p1,p2,p3+", ".496,.204,.29,.01", "", 1),
+        ("P(0),P(1),P(2+)", ".496,.494,.01", "", 1),
+        ("# l0,l1,l2,l3", "0,1,0,4", "--kind logits", 3),
+        ("# high,low,mid", ".7,.2,.1", SCALE, "high"),
+    ],
+)
+def test_a_plus_or_a_hash_leaves_a_column_in_its_series(decide, header, row, flags, expected):
+    assert decide(header, row, flags) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "kind", "stray"),
+    [
+        ("n0,n1,n2,n3plus", "1,2,1,20", "weights", "n3plus"),
+        ("n3_or_more,x,n0,n1,n2", "20,a,1,2,1", "weights", "n3_or_more"),
+        ("n0,n1,n2,N3", "1,2,1,20", "weights", "N3"),
+        ("n0,n1,n2,more", "1,2,1,20", "weights", "more"),
+        ("0,1,2,>2", "1,2,1,20", "weights", ">2"),
+        ("l<1,l1,l2", "4,1,0", "logits", "l<1"),
+        ("c0,c1,c2-5", ".1,.2,.4", "cdf", "c2-5"),
+        ("p0,p1,p2,tail", ".5,.3,.19,.01", "proba", "tail"),
+        ("p0,p1,p2,p3plus", ".5,.3,.2,0", "proba", "p3plus"),
+    ],
+)
+def test_a_column_that_may_be_a_class_is_not_left_out_silently(run, header, row, kind, stray):
+    Path("in.csv").write_text(f"{header}\n{row}\n")
+    assert f"leaves out {stray}, which may hold" in run.fails(f"evaluate in.csv --kind {kind}")
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "kind"),
+    [
+        ("id,n0,n1,n2", "7,1,2,20", "weights"),
+        ("n0,n1,n2,n_total", "1,2,20,23", "weights"),
+        (",l0,l1,l2,label", "0,0.5,1,4,2", "logits"),
+        ("p0,p1,p2,p_max", ".1,.2,.7,.7", "proba"),
+        ("p0,p1,p2,y", ".1,.2,.69,0", "proba"),
+    ],
+)
+def test_other_neighbours_of_a_series_raise_no_doubt(decide, header, row, kind):
+    assert decide(header, row, f"--kind {kind}") == 2

@@ -16,13 +16,19 @@ from ordmap_fast.cli.formats.part import Request
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 NUMBERED = re.compile(r"(.*?)(\d+)(\W*)")
+DECORATION = re.compile(r"^#\s*|(?<=\d)\s*\+(?=\W*$)")
+"""What leaves a name in its series: np.savetxt's # before the first, a + after the last."""
+OPEN_END = re.compile(
+    r"above|and|below|fewer|g[et]|l[et]|less|many|more|none|or|others?|over|plus|rest|than|under|up"
+    r"|zero"
+)
 SAMPLE_ROWS = 100
 
 
 class Candidate(NamedTuple):
     names: list[str]
     doubt: str = ""
-    """Why the names alone do not give the order of the scale."""
+    """Why the names alone do not give the whole scale in order."""
 
 
 def is_list(dtype: pa.DataType) -> bool:
@@ -40,16 +46,18 @@ def named_after(classes: list[str], names: list[str]) -> list[list[str]]:
     case_matters = any(len({t.casefold() for t in each}) < len(each) for each in (classes, names))
     spelled = cells.word if case_matters else lambda text: cells.word(text).casefold()
     by_word, labels = {spelled(name): name for name in names}, list(map(spelled, classes))
+    by_word = {DECORATION.sub("", word): name for word, name in by_word.items()} | by_word
     frames = [
         (name[: found.start()], name[found.end() :])
         for name in by_word
         for found in re.finditer(rf"(?<!\d){re.escape(labels[0])}(?!\d)", name)
     ]
-    return [
-        [by_word[before + label + after] for label in labels]
+    matches = dict.fromkeys(
+        tuple(by_word[before + label + after] for label in labels)
         for before, after in frames
         if all(before + label + after in by_word for label in labels)
-    ]
+    )
+    return list(map(list, matches))
 
 
 def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> list[str]:
@@ -77,7 +85,15 @@ def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> li
         candidates = [c for c in candidates if _adds_up_to_one(c, sample)] or candidates
 
     if len(candidates) == 1 and not candidates[0].doubt:
-        return candidates[0].names
+        names = candidates[0].names
+        # With the classes given, a column too few is an error anyway.
+        strays = [] if classes or names[0] in lists else _left_out(names, scalars, sample, kind)
+        if not strays:
+            return names
+        candidates = [
+            Candidate(names, f"leaves out {listing(strays)}, which may hold a class"),
+            Candidate(sorted(names + strays, key=scalars.index), "in file order"),
+        ]
     lines = [
         f"  --proba {listing(names)}" + (f"  ({doubt})" if doubt else "")
         for names, doubt in candidates
@@ -92,7 +108,7 @@ def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> li
 def _numbered(names: list[str]) -> list[Candidate]:
     families = defaultdict(list)
     for name in names:
-        if match := NUMBERED.fullmatch(name):
+        if match := NUMBERED.fullmatch(DECORATION.sub("", name)):
             families[match[1], match[3]].append((int(match[2]), name))
     found = []
     for family in families.values():
@@ -102,6 +118,44 @@ def _numbered(names: list[str]) -> list[Candidate]:
         if len(family) > 1:
             found.append(Candidate([name for _, name in sorted(family)], doubt))
     return found
+
+
+def _left_out(
+    series: list[str], names: list[str], sample: dict[str, np.ndarray], kind: str
+) -> list[str]:
+    """The other columns that may be classes too, as p3_or_more is after p0, p1 and p2."""
+    if not all(name in sample for name in series):
+        return []
+    rows = np.array([sample[name] for name in series])
+    beside = names.index(series[0]) - 1, names.index(series[-1]) + 1
+
+    def may_be_class(name: str, values: np.ndarray) -> bool:
+        akin = _continues(name, series, names.index(name) in beside)
+        total = rows.sum(axis=0)
+        if kind != "proba":
+            summaries = total, rows.max(axis=0)
+            return akin and not any(np.allclose(values, s, equal_nan=True) for s in summaries)
+        known = np.isfinite(total + values)
+        without, within = (np.abs(t[known] - 1).sum() for t in (total, total + values))
+        return bool(within <= without if akin else within < without / 2 - 1e-6)
+
+    with np.errstate(all="ignore"):
+        others = (name for name in names if name in sample and name not in series)
+        return [name for name in others if may_be_class(name, sample[name])]
+
+
+def _continues(name: str, series: list[str], is_beside: bool) -> bool:
+    """Whether a name reads like one more of a numbered series."""
+    first, last = (NUMBERED.fullmatch(DECORATION.sub("", series[i])) for i in (0, -1))
+    assert first is not None
+    assert last is not None
+    stem = re.sub(r"[\W_]+$", "", first[1]).casefold()
+    word = DECORATION.sub("", name).casefold()
+    rest = word.removeprefix(stem)
+    numbers, words = re.findall(r"\d+", rest), re.findall(r"[^\W\d_]+", rest)
+    if word.startswith(stem) and rest and not rest[0].isalpha():
+        return is_beside or any(int(n) in (int(first[2]) - 1, int(last[2]) + 1) for n in numbers)
+    return is_beside and bool(numbers or words) and all(map(OPEN_END.fullmatch, words))
 
 
 def _sample(inputs: Inputs, names: list[str]) -> dict[str, np.ndarray]:
