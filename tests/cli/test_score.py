@@ -222,3 +222,49 @@ def test_parquet_is_compressed_except_where_that_saves_nothing(run, save, load):
     group = pq.read_metadata("out.parquet").row_group(0)
     assert [group.column(i).compression for i in range(3)] == ["SNAPPY", "UNCOMPRESSED", "SNAPPY"]
     assert load("out.parquet").select(table.column_names).equals(load("in.parquet"))
+
+
+def moment(unit, zone):
+    return pa.array([dt.datetime(2024, 1, 1, 20, 0, 1), None], pa.timestamp(unit, zone))
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        (moment("ms", "Asia/Kolkata"), "2024-01-02T01:30:01.000+0530"),
+        (moment("ms", "+05:30"), "2024-01-02T01:30:01.000+0530"),
+        (moment("s", "-03:30").dictionary_encode(), "2024-01-01T16:30:01.000-0330"),
+        (moment("ns", "+01:00"), "2024-01-01T21:00:01.000000000+0100"),
+        (pa.array([Decimal("9" * 45 + ".10"), None], pa.decimal256(50, 2)), "9" * 45 + ".10"),
+        (pa.array([Decimal("1e-9"), None], pa.decimal256(50, 10)), "0.0000000010"),
+        (pa.array([Decimal("1100"), None], pa.decimal128(5, -2)), "1100"),
+        (pa.RunEndEncodedArray.from_arrays([1, 2], [7, None]), "7"),
+    ],
+)
+def test_csv_holds_every_offset_and_decimal(run, save, column, text):
+    save(pa.table({"x": column, "p0": [1, 1], "p1": [0, 0]}), "in.arrow")
+    run("score in.arrow -o out.csv")
+    lines = Path("out.csv").read_text().splitlines()
+    assert [line.split(",")[0] for line in lines] == ["x", text, ""]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([2**63 - 1], pa.timestamp("us")),
+        pa.array([-(2**31) + 1], pa.date32()),
+        pa.array([0], pa.timestamp("us", "Mars/Olympus")),
+        pa.array([(1, 2, 3)], pa.month_day_nano_interval()),
+        pa.array([[1]], pa.list_view(pa.int8())),
+        pa.array([b"a"]).dictionary_encode(),
+    ],
+)
+def test_what_csv_cannot_hold_is_named(run, save, column):
+    save(pa.table({"x": column, "p0": [1], "p1": [0]}), "in.arrow")
+    assert "CSV cannot hold column 'x'" in run.fails("score in.arrow -o out.csv")
+
+
+def test_csv_does_not_show_the_stored_numbers_of_an_unknown_type(run, save, parity):
+    month = pa.field("month", pa.int64(), metadata={"ARROW:extension:name": "other.period"})
+    save(parity.append_column(month, [[600, 601, 602]]), "in.arrow")
+    assert "column 'month', of type other.period" in run.fails("score in.arrow -o out.csv")

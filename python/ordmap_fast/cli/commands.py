@@ -80,6 +80,10 @@ LAST_OPTIONS = [
         help="CSV: the number of lines above the header.  [default: any title]",
     ),
     click.option(
+        "--quotes", type=click.Choice(["enclosing", "literal"]),
+        help="CSV: whether double quotes enclose cells or are text.  [default: as the file shows]",
+    ),
+    click.option(
         "--backend", type=click.Choice(_backends.NAMES),
         help="What does the arithmetic.  [default: the first that loads]",
     ),

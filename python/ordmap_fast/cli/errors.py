@@ -9,6 +9,7 @@ import click
 
 import ordmap_fast as om
 
+NAME_THE_SCALE = "name the scale, lowest first, with --classes"
 KEYWORDS = "|".join(om.Keywords.__annotations__)
 KEYWORD_ARGUMENT = re.compile(rf"""\b({KEYWORDS})=("\w+"|'\w+'|\[[^\]]*\]|[\w.+-]*[\w]|\.\.\.)?""")
 

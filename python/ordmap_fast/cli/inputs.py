@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
@@ -15,11 +16,12 @@ from urllib.parse import unquote
 import click
 import pyarrow as pa
 
+from ordmap_fast.cli import pandas_metadata
 from ordmap_fast.cli.errors import Failure, blaming, listing
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.formats.delimited import TextOptions
-from ordmap_fast.cli.formats.part import Batches, Part, Request
+from ordmap_fast.cli.formats.part import Batches, Part, Request, with_column
 from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")
@@ -45,7 +47,12 @@ class Inputs:
     """The parts in order. Their columns are checked against each other before any row is read."""
 
     def __init__(self, paths: Sequence[Path], text: TextOptions, label_file: Path | None) -> None:
-        self.parts = [part for path in paths for part in _open_parts(path, text)]
+        found = [(part, path) for path in paths for part in _open_parts(path, text)]
+        indexed = pandas_metadata.with_index_columns([part for part, _ in found])
+        self.parts = [
+            reduce(_with_partition, part.path.relative_to(path).parts[:-1], part)
+            for part, (_, path) in zip(indexed, found, strict=True)
+        ]
         for path, count in Counter(part.path.resolve() for part in self.parts).items():
             if count > 1:
                 raise Failure(f"{path} is given {count} times")
@@ -114,8 +121,6 @@ def _open_parts(path: Path, text: TextOptions) -> Iterator[Part]:
         for name, count in Counter(part.schema.names).items():
             if count > 1:
                 raise Failure(f"{file} has {count} columns called {name!r}")
-        for folder in file.relative_to(path).parts[:-1]:
-            part = _with_partition(part, folder)
         yield part
 
 
@@ -140,7 +145,7 @@ def _with_partition(part: Part, folder: str) -> Part:
     if not equals or name in part.schema.names:
         return part
     cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string())
-    return _with_column(part, pa.field(name, cell.type), lambda _, count: pa.repeat(cell, count))
+    return with_column(part, pa.field(name, cell.type), lambda _, count: pa.repeat(cell, count))
 
 
 def _with_labels(parts: list[Part], path: Path) -> list[Part]:
@@ -161,7 +166,7 @@ def _with_labels(parts: list[Part], path: Path) -> list[Part]:
             raise Failure(f"{path} has no label for row {start + len(found) + 1} of {part.path}")
         return npy.as_column(found)
 
-    labelled = _with_column(part, field, labels)
+    labelled = with_column(part, field, labels)
 
     def read(request: Request) -> Batches:
         count = 0
@@ -172,16 +177,6 @@ def _with_labels(parts: list[Part], path: Path) -> list[Part]:
             raise Failure(f"{path} has more labels than the {count} rows of {part.path}")
 
     return [replace(labelled, read=read)]
-
-
-def _with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:
-    def read(request: Request) -> Batches:
-        start = 0
-        for rows, share in part.read(request):
-            yield rows.append_column(field, values(start, len(rows))), share
-            start += len(rows)
-
-    return replace(part, schema=part.schema.append(field), read=read)
 
 
 def _common_schema(parts: list[Part]) -> pa.Schema:

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
-from ordmap_fast.cli.errors import Failure, as_flags, listing
+from ordmap_fast.cli.declared_order import DeclaredOrder
+from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Request, without_views
 from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
@@ -44,6 +45,7 @@ class Predictions:
         encoding: str,
         separator: str | None,
         skip_lines: int | None,
+        quotes: str | None,
         decimal: str | None,
         sample_weight: str | None = None,
         by: str | None = None,
@@ -51,14 +53,19 @@ class Predictions:
     ) -> None:
         if label is not None and label_file:
             raise click.UsageError("give --label or --label-file, not both")
-        self.inputs = Inputs(paths, TextOptions(encoding, separator, skip_lines), label_file)
+        text = TextOptions(encoding, separator, skip_lines, quotes)
+        self.inputs = Inputs(paths, text, label_file)
         self.decimal = decimal
         self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
         self.weight = self._find(sample_weight, "--sample-weight")
         self.group = self._find(by, "--by")
         others = [name for name in (self.label, self.weight, self.group) if name is not None]
 
-        scale = [cells.word(name) for name in split(classes)] or self._declared_scale()
+        scale = [cells.word(name) for name in split(classes)]
+        self._declared = None
+        if not scale and self.label is not None:
+            self._declared = DeclaredOrder(self.inputs, self.label)
+            scale = self._declared.scale
         held = [cells.word(name) for name in split(columns)]
         in_names = (held or scale) if self.inputs.parts[0].named else []
         if proba:
@@ -115,14 +122,6 @@ class Predictions:
                     " columns of numbers, or one column of lists"
                 )
 
-    def _declared_scale(self) -> list[str]:
-        """The categories of an ordered label column. Taken once, since each batch has its own."""
-        if self.label is None or not getattr(self._type(self.label), "ordered", False):
-            return []
-        first = next(self.inputs.batches(Request([self.label])), None)
-        categories = first.rows[self.label].dictionary.to_pylist() if first else []
-        return [cells.word(str(category)) for category in categories]
-
     def _class_type(self, scale: list[str]) -> pa.DataType:
         """That of the labels where the file has types; else numbers if all the classes are."""
         if not scale:
@@ -143,6 +142,8 @@ class Predictions:
             ) from error
 
     def arguments(self, batch: Batch) -> Arguments:
+        if self._declared:
+            self._declared.check(batch)
         parsed = {}
 
         def numbers(name: str, counts: bool = False, cure: str = "") -> pa.Array:
@@ -157,7 +158,7 @@ class Predictions:
         def labels(name: str) -> pa.Array:
             column = batch.rows[name]
             if not cells.is_text(self.class_type):
-                column = numbers(name, cure=": name the scale, lowest first, with --classes")
+                column = numbers(name, cure=f": {NAME_THE_SCALE}")
                 with suppress(pa.ArrowInvalid):  # The library names the row of a label like 1.5.
                     return column.cast(self.class_type) if name in parsed else column
                 return column

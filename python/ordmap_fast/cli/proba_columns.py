@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli import cells
+from ordmap_fast.cli import cells, pandas_metadata
 from ordmap_fast.cli.errors import Failure, listing
 from ordmap_fast.cli.formats.part import Request
 from ordmap_fast.cli.inputs import Batch, Inputs
@@ -62,6 +62,7 @@ def named_after(classes: list[str], names: list[str]) -> list[list[str]]:
 
 def choose(inputs: Inputs, taken: set[str], classes: list[str], kind: str) -> list[str]:
     """The one sensible reading of the columns not `taken`; else a message that lists them all."""
+    taken = taken.union(pandas_metadata.index_names(inputs.schema))
     fields = [field for field in inputs.schema if field.name not in taken]
     lists = [f.name for f in fields if is_list(f.type) and is_number(f.type.value_type)]
     scalars = [f.name for f in fields if is_number(f.type) or cells.is_text(f.type)]

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import ordmap_fast as om
+from ordmap_fast.cli import pandas_metadata
 from ordmap_fast.cli.errors import Failure, blaming
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.formats.part import LINES
@@ -39,6 +40,7 @@ def write_scored(
         schema = first.schema
         if LINES in schema.names:
             schema = pa.schema([*map(inputs.schema.field, kept), *schema.remove(0)])
+        schema = schema.with_metadata(pandas_metadata.for_output(inputs.schema, kept))
         target.write(file, schema, chain([first], batches))
 
 
@@ -67,7 +69,7 @@ def _scored(
             )
         fields.append(pa.field(prefix + name, column.type))
         columns.append(column)
-    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields, schema.metadata))
+    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _copied(

@@ -1,7 +1,6 @@
 """Which reader and writer a file's name calls for."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,7 +17,11 @@ class Format(NamedTuple):
 
 
 def _text(separator: str, compressed: bool) -> Format:
-    write = partial(delimited.write, separator=separator, compressed=compressed)
+    def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+        from ordmap_fast.cli.formats import delimited_output  # It imports Polars, which is slow.
+
+        delimited_output.write(file, schema, batches, separator=separator, compressed=compressed)
+
     return Format(delimited.open_part, write, separator)
 
 

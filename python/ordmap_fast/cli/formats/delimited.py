@@ -2,24 +2,22 @@
 
 import codecs
 import csv
-import gzip
 import io
 import re
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ordmap_fast._extras import needs_extra
-from ordmap_fast.cli.formats.part import LINES, Batches, Part, Request
+from ordmap_fast.cli.formats import quotes
+from ordmap_fast.cli.formats.part import Batches, Part, Request
 
 # Commas come last: they also split a file whose numbers have decimal commas into even rows.
 SEPARATORS = "\t;|,"
@@ -32,6 +30,7 @@ class TextOptions:
     encoding: str = "utf-8"
     separator: str | None = None
     skip_lines: int | None = None
+    quotes: str | None = None
 
 
 class Layout(NamedTuple):
@@ -39,6 +38,8 @@ class Layout(NamedTuple):
     """The share of the sampled rows that are as wide as the header."""
     separator: str
     header: list[str]
+    header_start: int
+    """How many lines come before the header."""
     header_end: int
     """How many lines come before the data."""
 
@@ -59,7 +60,19 @@ def open_part(path: Path, options: TextOptions) -> Part:
     if names.count("") > 1:
         names = [name or f"column{i}" for i, name in enumerate(names, start=1)]
     schema = pa.schema([(name, pa.string()) for name in names])
-    return Part(path, schema, partial(_read, path, schema, layout, options), layout.separator)
+    literal = cache(partial(_has_literal_quotes, path, layout, options))
+    read = partial(_read, path, schema, layout, options, literal)
+    return Part(path, schema, read, layout.separator)
+
+
+def _has_literal_quotes(path: Path, layout: Layout, options: TextOptions) -> bool:
+    if options.quotes == "literal":
+        return True
+    with pa.OSFile(str(path)) as source:
+        text = io.TextIOWrapper(_decompressed(source, path), options.encoding, "replace")
+        return quotes.are_literal(
+            text, layout.header_start, layout.separator, len(layout.header), bool(options.quotes)
+        )
 
 
 def _is_gzip(path: Path) -> bool:
@@ -75,7 +88,13 @@ def _find_layout(lines: list[str], options: TextOptions) -> Layout:
         raise ValueError("the file is empty")
     lines[0] = lines[0].removeprefix("\ufeff")
     csv.field_size_limit(BLOCK_BYTES)
-    layouts = [_layout(lines, mark, options.skip_lines) for mark in options.separator or SEPARATORS]
+    layouts = [
+        _layout(lines, mark, options.skip_lines, literal)
+        for mark in options.separator or SEPARATORS
+        for literal in (False, True)
+        if options.quotes == ("literal" if literal else "enclosing")
+        or (options.quotes is None and (mark == "\t" or not literal))
+    ]
     best = max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
     if best is None:
         raise ValueError("no table of two or more columns was found: pass --separator")
@@ -89,26 +108,35 @@ def _find_layout(lines: list[str], options: TextOptions) -> Layout:
     return best
 
 
-def _layout(lines: list[str], separator: str, skip_lines: int | None) -> Layout | None:
+def _layout(
+    lines: list[str], separator: str, skip_lines: int | None, literal: bool
+) -> Layout | None:
     """The header is the first row as wide as most, and over half as full: a title is neither."""
     skipped = skip_lines or 0
-    reader = csv.reader(lines[skipped:], delimiter=separator)
+    reader = csv.reader(lines[skipped:], delimiter=separator, quotechar=None if literal else '"')
     rows = [(row, sum(bool(cell.strip()) for cell in row), reader.line_num) for row in reader]
     tabular = [(len(row), filled) for row, filled, _ in rows if filled > 1]
     if not tabular:
         return None
     width = mode(width for width, _ in tabular)
     usually_filled = mode(filled for _, filled in tabular)
+    start = 0
     for row, filled, end in rows:
         fits = len(row) == width and filled > max(1, usually_filled / 2)
         if fits or (filled and skip_lines is not None):
             evenness = sum(len(other) == len(row) for other, _, _ in rows) / len(rows)
-            return Layout(evenness, separator, row, skipped + end)
+            return Layout(evenness, separator, row, skipped + start, skipped + end)
+        start = end
     return None
 
 
 def _read(
-    path: Path, schema: pa.Schema, layout: Layout, options: TextOptions, request: Request
+    path: Path,
+    schema: pa.Schema,
+    layout: Layout,
+    options: TextOptions,
+    literal: Callable[[], bool],
+    request: Request,
 ) -> Batches:
     done = Progress()
     is_utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
@@ -126,7 +154,7 @@ def _read(
                     return
                 done = Progress(done.rows + len(batch), offset)
                 yield batch, source.tell() / size
-    yield from _read_any(path, schema, layout, options, done)
+    yield from _read_any(path, schema, layout, options, literal(), done)
 
 
 def _is_large(path: Path) -> bool:
@@ -134,7 +162,12 @@ def _is_large(path: Path) -> bool:
 
 
 def _read_any(
-    path: Path, schema: pa.Schema, layout: Layout, options: TextOptions, done: Progress
+    path: Path,
+    schema: pa.Schema,
+    layout: Layout,
+    options: TextOptions,
+    literal: bool,
+    done: Progress,
 ) -> Batches:
     uneven: list[pa.csv.InvalidRow] = []
 
@@ -144,7 +177,7 @@ def _read_any(
         uneven.append(row)
         return "error"
 
-    last_cell, skip = None, 0 if done.rows else layout.header_end
+    skip = 0 if done.rows else layout.header_end
     with pa.OSFile(str(path)) as source:
         size, stream = source.size(), _decompressed(source, path)
         for start in range(0, done.offset, BLOCK_BYTES):  # A gzip stream cannot seek.
@@ -162,6 +195,7 @@ def _read_any(
                 ),
                 pa.csv.ParseOptions(
                     delimiter=layout.separator,
+                    quote_char=False if literal else '"',
                     newlines_in_values=True,
                     invalid_row_handler=skip_if_blank,
                 ),
@@ -170,7 +204,6 @@ def _read_any(
                 ),
             ):
                 if len(batch):
-                    last_cell = batch.columns[-1][-1].as_py()
                     yield _without_empty_rows(batch), source.tell() / size
         except pa.ArrowInvalid as error:
             if not uneven:
@@ -180,66 +213,9 @@ def _read_any(
                 f"row {done.rows + row.number - skip} has {row.actual_columns} fields and the"
                 f" header has {row.expected_columns}: {row.text[:200]!r}"
             ) from error
-    # The reader lets a quote that is never closed take the rest of the file as one cell.
-    first_line, *others = (last_cell or "").splitlines() or [""]
-    if any(line.count(layout.separator) >= len(schema) - 1 for line in others):
-        raise ValueError(f"the quote before {first_line!r} is never closed")
 
 
 def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     if not all(column.null_count for column in batch.columns):
         return batch
     return batch.filter(reduce(pc.or_, (column.is_valid() for column in batch.columns)))
-
-
-def write(
-    file: BinaryIO,
-    schema: pa.Schema,
-    batches: Iterable[pa.RecordBatch],
-    *,
-    separator: str,
-    compressed: bool,
-) -> None:
-    # PyArrow's writer is three times slower, and puts quotes around all text.
-    with needs_extra("cli"):
-        import polars as pl
-
-    empty = pl.DataFrame(schema.empty_table())
-    for field, dtype in zip(schema, empty.dtypes, strict=True):
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
-            raise ValueError(
-                f"CSV cannot hold column {field.name!r}, of type {field.type}: write Parquet, or"
-                " choose other columns with --keep"
-            )
-    with ExitStack() as stack:
-        sink = stack.enter_context(gzip.GzipFile("", "wb", 4, file, 0)) if compressed else file
-        sink.write(f"{_line(schema.names, separator)}\n".encode())
-        for batch in batches:
-            in_lines = LINES in batch.schema.names
-            try:
-                pl.DataFrame(_quoted(batch, separator) if in_lines else batch).write_csv(
-                    sink,  # type: ignore[call-overload]
-                    include_header=False,
-                    separator=separator,
-                    batch_size=8192,
-                    quote_style="never" if in_lines else "necessary",
-                )
-            except pl.exceptions.PolarsError as error:
-                raise ValueError(str(error)) from error
-
-
-def _line(cells: list[str], separator: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(cells)
-    return line.getvalue().removesuffix("\r\n")
-
-
-def _quoted(batch: pa.RecordBatch, separator: str) -> pa.RecordBatch:
-    """Whole lines are written without quotes, so the labels beside them must bring their own."""
-    for i, column in enumerate(batch.columns):
-        if pa.types.is_dictionary(column.type):
-            labels = pa.array(
-                [_line([label], separator) for label in column.dictionary.to_pylist()]
-            )
-            batch = batch.set_column(i, batch.schema.names[i], labels.take(column.indices))
-    return batch

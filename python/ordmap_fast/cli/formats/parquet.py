@@ -1,5 +1,6 @@
 """Parquet."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -39,9 +40,25 @@ def open_part(path: Path) -> Part:
                 yield batch, done / file.metadata.num_rows
 
     with pa.OSFile(str(path)) as source:
-        schema = _open(source).schema_arrow
+        file = _open(source)
+        schema, footer = file.schema_arrow, file.metadata
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
-    return Part(path, schema.with_metadata(metadata), read)
+    return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
+
+
+def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:
+    """The order of categories is that of a dictionary page, and is written only for text."""
+    saved = (footer.metadata or {}).get(b"ARROW:schema")
+    fields = pa.ipc.read_schema(pa.py_buffer(b64decode(saved))) if saved else []
+    ordered = {field.name for field in fields if getattr(field.type, "ordered", False)}
+    groups = map(footer.row_group, range(footer.num_row_groups if ordered else 0))
+    return frozenset(
+        chunk.path_in_schema
+        for group in groups
+        for chunk in map(group.column, range(footer.num_columns if group.num_rows else 0))
+        if chunk.path_in_schema in ordered
+        and not (chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page)
+    )
 
 
 def _open(source: pa.NativeFile) -> pq.ParquetFile:

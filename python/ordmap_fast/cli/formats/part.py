@@ -1,7 +1,7 @@
 """What a reader of any format gives."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,6 +46,20 @@ class Part:
     """Set for delimited text, whose columns are all read as they were typed."""
     named: bool = True
     """False where the names of the columns are made up, and so say nothing about their classes."""
+    lost_orders: frozenset[str] = frozenset()
+    """Columns that were saved as ordered categories, but whose order the file does not hold."""
+
+
+def with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:
+    """Add a column, whose `values` are asked for by first row and count."""
+
+    def read(request: Request) -> Batches:
+        start = 0
+        for rows, share in part.read(request):
+            yield rows.append_column(field, values(start, len(rows))), share
+            start += len(rows)
+
+    return replace(part, schema=part.schema.append(field), read=read)
 
 
 def without_views(dtype: pa.DataType) -> pa.DataType:

@@ -1,0 +1,111 @@
+"""Whether the quotes of a delimited file enclose cells, or are part of the text.
+
+Arrow's reader takes any quote at the start of a cell for the first kind: it drops those of
+`"Great" film`, and lets `"so bad` run on through the rows below. So the quotes are checked first.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TextIO
+
+BLOCK_CHARACTERS = 1 << 20
+LONGEST_CELL = 8 << 20
+INSIDE = r'(?:[^"]++|"")*+'
+LEFT_OPEN = re.compile(rf'"{INSIDE}\Z')
+NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)
+LITERAL_CURE = "if quotes are part of the text, pass --quotes literal"
+
+
+class Doubt(NamedTuple):
+    line: int
+    cause: str
+    is_stray: bool
+    """Whether no program that encloses cells writes this quote. If not, it has two readings."""
+
+
+def are_literal(file: TextIO, skip: int, separator: str, width: int, enclosing: bool) -> bool:
+    """Read the header, which is `skip` lines down, and the rows. Raise if the quotes are unclear.
+
+    Many programs write tab-separated text without quoting anything, and one stray quote shows
+    that. Other files need quotes for their separators, so there it shows damage. `enclosing` is
+    the user's word that quotes enclose cells.
+    """
+    for _ in range(skip):
+        file.readline()
+    header = file.readline().removeprefix("\ufeff")
+    may_be_literal = separator == "\t" and not enclosing and not re.search(r'(^|\t)"', header)
+    refused = None
+    for doubt in _doubts(header, file, separator, width, may_be_literal):
+        if doubt.is_stray and may_be_literal:
+            return True
+        if doubt.is_stray or not enclosing:
+            refused = refused or doubt
+        if refused and not may_be_literal:
+            break
+    if refused:
+        raise ValueError(f"line {skip + refused.line}: {refused.cause}")
+    return False
+
+
+def _doubts(
+    header: str, file: TextIO, separator: str, width: int, anywhere: bool
+) -> Iterator[Doubt]:
+    """Up to the first stray quote. One in the middle of a cell counts only if `anywhere`."""
+    edge = f"{re.escape(separator)}\n"
+    opening, closing = rf'(?<![^{edge}])"', rf'" *(?![^{edge}])'
+    enclosed = re.compile(opening + INSIDE + closing)
+    in_a_line = rf'{opening}(?:[^"\n]++|"")*+{closing}'
+    in_a_cell = "" if anywhere else rf'|(?<=[^{edge}])"'
+    harmless = re.compile(rf'(?:[^"]++|{in_a_line}{in_a_cell})*+')
+
+    line, block = 1, header
+    while block:
+        at = counted = 0
+        while '"' in block and (at := harmless.match(block, at).end()) < len(block):  # type: ignore[union-attr]
+            line, counted = line + block.count("\n", counted, at), at
+            if LEFT_OPEN.match(block, at):
+                block += _rest_of_cell(file)
+            cell = enclosed.match(block, at)
+            if cell is None:
+                start = _beginning(block, at, edge)
+                cause = f"the quote before {start!r} is never closed at the end of a cell"
+                yield Doubt(line, f"{cause}: {LITERAL_CURE}", is_stray=True)
+                return
+            if _are_rows(_lines_around(cell), separator, width):
+                start = _beginning(block, at, edge)
+                cause = f"the quote before {start!r} makes one cell of lines that look like rows"
+                cure = f"{LITERAL_CURE}; if not, --quotes enclosing"
+                yield Doubt(line, f"{cause}: {cure}", is_stray=False)
+            at = cell.end()
+        line += block.count("\n", counted)
+        block = file.read(BLOCK_CHARACTERS) + file.readline()
+
+
+def _rest_of_cell(file: TextIO) -> str:
+    """The lines up to the next quote that is not doubled."""
+    lines, size = [], 0
+    while size < LONGEST_CELL and (line := file.readline()):
+        lines.append(line)
+        size += len(line)
+        if '"' in line.replace('""', ""):
+            break
+    return "".join(lines)
+
+
+def _beginning(block: str, quote: int, edge: str) -> str:
+    return re.split(f"[{edge}]", block[quote + 1 : quote + 41])[0]
+
+
+def _lines_around(cell: re.Match[str]) -> list[str]:
+    start = cell.string.rfind("\n", 0, cell.start()) + 1
+    end = cell.string.find("\n", cell.end())
+    return cell.string[start : end if end >= 0 else None].split("\n")
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the first and last line are as wide as the table, with numbers in like places."""
+    rows = [line.split(separator) for line in (lines[0], lines[-1])]
+    if any(len(row) != width for row in rows):
+        return False
+    first, last = ({i for i, cell in enumerate(row) if NUMBER.fullmatch(cell)} for row in rows)
+    return 2 * len(first & last) > len(first | last)
