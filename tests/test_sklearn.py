@@ -9,17 +9,19 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import ordmap_fast as om
-from ordmap_fast.models import CumulativeLinkModel
+from ordmap_fast.models import CumulativeLinkModel, LikelihoodNetwork
 from ordmap_fast.sklearn import OrdMAPClassifier, make_crps_scorer
 
 LEVELS = ["low", "medium", "high"]
@@ -128,6 +130,138 @@ def test_the_scale_declared_to_the_wrapped_estimator_is_kept(scale):
         assert_array_equal(OrdMAPClassifier(estimator).fit(X, labels).predict(X), inner.predict(X))
 
 
+def on_scale(model, scale):
+    return model.predict_proba(X)[:, [model.classes_.tolist().index(label) for label in scale]]
+
+
+PASSING_ON = {
+    "alone": lambda model: model,
+    "pipeline": lambda model: make_pipeline(StandardScaler(), model),
+    "search": lambda model: GridSearchCV(model, {}, cv=2),
+    "candidate": lambda model: GridSearchCV(
+        make_pipeline(DummyClassifier()), {"dummyclassifier": [model]}, cv=2
+    ),
+    "wrapped": OrdMAPClassifier,
+}
+RENUMBERING = {
+    "voting": lambda model: VotingClassifier([("m", model)], voting="soft"),
+    "bagging": lambda model: BaggingClassifier(model, 2, random_state=0),
+    "stacking": lambda model: StackingClassifier([("m", model)], LogisticRegression(tol=1e-10)),
+    "calibrated": lambda model: CalibratedClassifierCV(model, cv=2, ensemble=False),
+}
+WRAPPERS = PASSING_ON | RENUMBERING
+SCALES = [LEVELS, [1, 2, 0], [1.5, 0.5, 1.0]]
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_a_wrapped_ordinal_model_gets_the_declared_scale(wrap, scale):
+    inner = CumulativeLinkModel()
+    model = OrdMAPClassifier(wrap(inner), scale).fit(X, np.array(scale)[Y])
+    assert inner.classes is None
+    expected = wrap(CumulativeLinkModel()).fit(X, Y).predict_proba(X)
+    assert_allclose(on_scale(model, scale), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [range(4), [*"dbca"], [2, 0.5, 1, 1.5]])
+@pytest.mark.parametrize("wrap", PASSING_ON.values(), ids=PASSING_ON)
+def test_a_wrapped_ordinal_model_keeps_a_class_without_rows(wrap, scale):
+    places = np.array([0, 2, 3])[Y]
+    model = OrdMAPClassifier(wrap(CumulativeLinkModel(thresholds="equidistant")), scale)
+    model.fit(X, np.array(scale)[places])
+    expected = CumulativeLinkModel(thresholds="equidistant", classes=range(4)).fit(X, places)
+    assert_allclose(on_scale(model, scale), expected.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [range(4), [*"dbca"]])
+@pytest.mark.parametrize("wrap", RENUMBERING.values(), ids=RENUMBERING)
+def test_a_wrapped_ensemble_gives_a_class_without_rows_no_probability(wrap, scale):
+    model = OrdMAPClassifier(wrap(CumulativeLinkModel(classes=scale)))
+    model.fit(X, np.array(scale)[[0, 2, 3]][Y])
+    expected = wrap(CumulativeLinkModel()).fit(X, Y).predict_proba(X)
+    assert_allclose(on_scale(model, scale), np.insert(expected, 1, 0, axis=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [[3, 1, 0, 2], [2, 0.5, 1, 1.5]])
+@pytest.mark.parametrize("scoring", ["neg_log_loss", {"score": "roc_auc_ovr"}])
+def test_a_wrapped_search_by_scikit_learns_metric_survives_a_class_without_rows(scoring, scale):
+    search = GridSearchCV(CumulativeLinkModel(), {}, scoring=scoring, refit="score", cv=2)
+    model = OrdMAPClassifier(search, scale).fit(X, np.array(scale)[[0, 2, 3]][Y])
+    assert model.estimator_.best_score_ == pytest.approx(search.fit(X, Y).best_score_)
+
+
+def test_one_against_the_rest_is_not_given_the_scale():
+    inner = OneVsRestClassifier(CumulativeLinkModel())
+    model = OrdMAPClassifier(inner, LEVELS).fit(X, LABELS)
+    assert_allclose(model.predict_proba(X), inner.fit(X, LABELS).predict_proba(X))
+
+
+def test_a_frozen_part_is_not_changed():
+    fitted = CumulativeLinkModel().fit(X, Y)
+    OrdMAPClassifier(CalibratedClassifierCV(FrozenEstimator(fitted)), [2, 1, 0]).fit(X, Y)
+    assert fitted.classes is None
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("told", ["wrapper", "scorer"])
+def test_a_wrapped_search_scores_on_the_declared_scale(scale, told):
+    def search(classes):
+        return GridSearchCV(LogisticRegression(), {}, scoring=make_crps_scorer(classes), cv=2)
+
+    own, outer = (scale, None) if told == "scorer" else (None, scale)
+    model = OrdMAPClassifier(search(own), outer).fit(X, np.array(scale)[Y])
+    assert model.scale_.tolist() == scale
+    assert model.estimator_.best_score_ == pytest.approx(search(None).fit(X, Y).best_score_)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda weights: LogisticRegression(class_weight=weights),
+        lambda weights: make_pipeline(StandardScaler(), LogisticRegression(class_weight=weights)),
+        lambda weights: GridSearchCV(LogisticRegression(), [{"class_weight": [weights]}], cv=2),
+        lambda weights: LGBMClassifier(n_estimators=2, class_weight=weights, verbose=-1, n_jobs=1),
+    ],
+)
+def test_class_weights_follow_labels_that_are_numbered(make):
+    weights = {1: 10, 0.5: 3}
+    model = OrdMAPClassifier(make(weights), [0.5, 1, 1.5, 2]).fit(X, 1 + Y / 2)
+    assert_allclose(model.predict_proba(X)[:, 1:], make({0: 10}).fit(X, Y).predict_proba(X))
+    assert weights == {1: 10, 0.5: 3}
+
+
+def test_a_label_in_a_parameter_is_numbered_or_refused():
+    stars = [1, 1.5, 2]
+    model = OrdMAPClassifier(DummyClassifier(strategy="constant", constant=1), stars)
+    assert model.fit(X, 1 + Y / 2).predict(X[:1]) == 1
+    with pytest.raises(ValueError, match="class_weight holds 0, which is not one of"):
+        OrdMAPClassifier(LogisticRegression(class_weight={0: 10}), stars).fit(X, 1 + Y / 2)
+
+
+def test_validation_labels_are_numbered_like_the_training_labels():
+    def booster_losses(y, scale):
+        booster = LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1)
+        params = {"eval_X": (X[:50],), "eval_y": (y[:50],), "eval_class_weight": [{scale[0]: 9}]}
+        return OrdMAPClassifier(booster, scale).fit(X, y, **params).estimator_.evals_result_
+
+    def network_losses(y, scale):
+        network = LikelihoodNetwork("cl", random_state=0, epochs=2, hidden_layer_sizes=[2])
+        model = OrdMAPClassifier(network, scale).fit(X, y, X_val=X[:50], y_val=y[:50])
+        return model.estimator_.validation_errors_.tolist()
+
+    for losses in (booster_losses, network_losses):
+        assert losses(1 + Y / 2, [1, 1.5, 2]) == losses(Y, [0, 1, 2])
+
+
+def test_cross_validate_gives_out_of_fold_probabilities_on_the_whole_scale():
+    y = pd.Series(pd.Categorical(LABELS, ["low", "mild", "medium", "high"], ordered=True))
+    options = {"return_estimator": True, "return_indices": True, "scoring": make_crps_scorer()}
+    folds = cross_validate(CumulativeLinkModel(), X, y, cv=2, **options)
+    for model, train in zip(folds["estimator"], folds["indices"]["train"], strict=True):
+        expected = CumulativeLinkModel().fit(X[train], Y[train]).predict_proba(X)
+        assert_allclose(on_scale(model, y.cat.categories), np.insert(expected, 1, 0, 1), atol=1e-6)
+
+
 def test_the_scorer_is_minus_the_weighted_mean_crps():
     losses = by_definition(Y, LogisticRegression().fit(X, Y).predict_proba(X))
     model, scorer = LogisticRegression().fit(X, LABELS), make_crps_scorer(LEVELS)
@@ -161,6 +295,18 @@ def test_the_scorer_finds_the_scale_inside_another_estimator(wrap):
     expected = -by_definition(Y, model.predict_proba(X)[:, classes]).mean()
     assert make_crps_scorer()(model, X, classes[Y]) == pytest.approx(expected)
     assert make_crps_scorer()(FrozenEstimator(model), X, classes[Y]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "wrap", [*PASSING_ON.values(), lambda model: CalibratedClassifierCV(model, cv=2)]
+)
+def test_a_scale_learnt_from_ordered_labels_is_found_in_the_fitted_copy(wrap):
+    scale = [1, 2, 0]
+    ordered = pd.Series(pd.Categorical.from_codes(Y, scale, ordered=True))
+    model, plain = wrap(CumulativeLinkModel()).fit(X, ordered), np.array(scale)[Y]
+    expected = -by_definition(Y, on_scale(model, scale)).mean()
+    assert make_crps_scorer()(model, X, plain) == pytest.approx(expected)
+    assert OrdMAPClassifier(FrozenEstimator(model)).fit(X, plain).scale_.tolist() == scale
 
 
 def test_the_scorer_reads_an_ordered_categorical_and_refuses_plain_strings():

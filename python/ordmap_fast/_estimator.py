@@ -116,7 +116,8 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
         if name == "y" and label in range(len(scale)):
             message += (
                 ". cross_val_predict and scikit-learn's ensembles renumber labels in sorted order:"
-                " give them y as positions 0..K-1 on the scale, and pass classes=range(K)"
+                " wrap the ensemble in OrdMAPClassifier(ensemble, classes=...), and take"
+                " out-of-fold probabilities from cross_validate(..., return_estimator=True)"
             )
         raise ValueError(message) from None
 
