@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -114,6 +115,87 @@ def test_any_input_gives_the_same_profile(y, proba, keywords):
     np.testing.assert_allclose(
         plot.Profile.of(y, proba, **keywords).gains(3), plot.Profile.of(Y, P).gains(3), atol=1e-7
     )
+
+
+def tied_rows(kind, dtype):
+    """Votes out of 10 and 20: plateaus and ties at 1/2 everywhere, which rounding could upset."""
+    rng = np.random.default_rng(0)
+    votes = np.vstack([np.full((1, 5), 4), 2 + 2 * rng.multinomial(5, [0.2] * 5, 60)])
+    above = (20 - votes.cumsum(axis=1))[:, :-1]
+    return {
+        "proba": votes / 20,
+        "weights": votes,
+        "logits": np.log(votes),
+        "cdf": (20 - above) / 20,
+        "survival": above / 20,
+        "coral": np.log(above / (20 - above)),
+        "corn": np.log(above / votes[:, :-1]),
+    }[kind].astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
+@pytest.mark.parametrize("kind", ["proba", "weights", "logits", "cdf", "survival", "coral", "corn"])
+def test_the_pictures_show_the_public_functions_figures_for_every_kind(ax, kind, dtype):
+    x = tied_rows(kind, dtype)
+    y, weights = np.arange(len(x)) % 5, np.arange(len(x)) % 3
+    report, profile = (of(y, x, weights, kind=kind) for of in (om.evaluate, plot.Profile.of))
+    assert profile.unimodality_rate == pytest.approx(report.unimodality_rate)
+    gains = profile.gains(1)
+    assert gains.observed == pytest.approx([report.mode.mae - report.ord_map.mae])
+    assert gains.entropy == pytest.approx([np.average(om.entropy(x, kind=kind), weights=weights)])
+    for row in x[:20]:
+        ax.clear()
+        plot.projection(row, kind=kind, ax=ax)
+        marks = [lines(ax)[name].get_xdata()[0] for name in ("Mode", "Median")]
+        assert marks == [om.mode(row, kind=kind), om.ord_map(row, kind=kind)]
+        nearest = [bar.get_height() for bar in ax.containers[1]]
+        assert nearest == pytest.approx(om.project_unimodal(row, kind=kind))
+
+
+def test_an_evenly_rising_cdf_is_unimodal_with_the_lowest_mode():
+    cdf = [np.arange(1, 10) / 10]
+    profile = plot.Profile.of(None, cdf, kind="cdf")
+    assert profile.unimodality_rate == 1
+    row = plot.summary(om.evaluate(None, cdf, kind="cdf"), profile).axes[1]
+    assert [lines(row)[name].get_xdata()[0] for name in ("Mode", "Median")] == [0, 4]
+
+
+def test_only_profiles_of_one_scale_go_together():
+    rising, falling = (plot.Profile.of(LABELS, P, classes=c) for c in (SCALE, SCALE[::-1]))
+    assert sum([rising, rising]).deviation_weights.sum() == 6
+    with pytest.raises(ValueError, match="different scales"):
+        rising + falling
+    with pytest.raises(ValueError, match="same classes"):
+        plot.summary(om.evaluate(LABELS, P, classes=SCALE), falling)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [f"Neither agree nor disagree with the statement {letter}" for letter in "ABCDE"],
+        [f"Somewhat agree with statement {letter}" for letter in "ABCDEFG"],
+        [f"Somewhat agree with statement {letter}" for letter in "ABCDEFGHIJKL"],
+        [1, "1", "1 "],
+    ],
+)
+def test_distinct_names_stay_distinct_whole_and_apart(classes):
+    data = (classes, sample(len(classes), len(classes))[1])
+    page = plot.summary(*(of(*data, classes=classes) for of in (om.evaluate, plot.Profile.of)))
+    page.draw_without_rendering()
+    for ticks in (page.axes[0].get_xticklabels(), page.axes[0].get_yticklabels()):
+        texts = [" ".join(tick.get_text().split()) for tick in ticks]
+        assert len(set(texts)) == len(classes)
+        assert all(str(name) in " ".join([*texts, page.get_supxlabel()]) for name in classes)
+        boxes = [tick.get_window_extent() for tick in ticks if tick.get_rotation() % 90 == 0]
+        assert not any(a.overlaps(b) for a, b in pairwise(boxes))
+
+
+def test_a_single_picture_spells_out_the_names_that_it_cuts(ax):
+    name = r"From $0 to $\oops a year, before tax and benefits"
+    plot.projection([0.5, 0.5], classes=["none", name], ax=ax)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["none", r"[1] From $0 to $\…"]
+    assert [text.get_text().split() for text in ax.texts] == [["[1]", *name.split()]]
+    ax.figure.savefig(io.BytesIO(), dpi=30)
 
 
 @pytest.mark.parametrize(

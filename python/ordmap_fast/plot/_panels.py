@@ -1,25 +1,21 @@
 """The single pictures. Each draws on the Axes that it is given, or on a new one, and returns it."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import ordmap_fast as om
-from ordmap_fast.plot._profile import Profile
+from ordmap_fast.plot._names import MOST_TICKS, draw_key, key_inches, mark_classes, tick_inches
+from ordmap_fast.plot._profile import Profile, Row
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#BBBBBB"
 RULES = {"mode": "Mode", "ord_map": "Median (Ord-MAP)"}
-MOST_TICKS = 12
 MOST_CELLS = 256
 MOST_BARS = 60
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 
 
 def confusion_matrix(
@@ -30,7 +26,7 @@ def confusion_matrix(
         raise ValueError(f"rule must be 'ord_map' or 'mode', not {rule!r}")
     if report.ord_map is None:
         raise ValueError("a confusion matrix needs labels: this report was made without y_true")
-    ax = ax or _new_axes(1)[0]
+    ax = ax or _new_axes(1, report.classes)[0]
     k = len(report.classes)
     # With more classes than pixels, a cell stands for a block of them, so that none is lost.
     block = -(-k // MOST_CELLS)
@@ -42,13 +38,16 @@ def confusion_matrix(
     table, darkest = tables[rule], max(each.max() for each in tables.values()) or 1
     end = len(starts) * block - 0.5
     ax.imshow(table, cmap="Blues", vmin=0, vmax=darkest, extent=(-0.5, end, end, -0.5))
+    if tick_inches(report.classes):  # Matplotlib's layout clips long labels around a fixed shape.
+        ax.set_aspect("auto")
     if k <= MOST_TICKS:
         for (true, decided), count in np.ndenumerate(table):
             colour = "white" if count > 0.6 * darkest else "black"
             text, size = _short(count) if count else "", min(10, 60 / k)
             ax.text(decided, true, text, ha="center", va="center", color=colour, size=size)
-    _mark_classes(ax.xaxis, report.classes)
-    _mark_classes(ax.yaxis, report.classes)
+    mark_classes(ax.xaxis, report.classes)
+    mark_classes(ax.yaxis, report.classes)
+    draw_key(ax, report.classes)
     title = f"{RULES[rule]}: MAE {getattr(report, rule).mae:.3f}"
     ax.set(title=title, xlabel="Decided class", ylabel="True class")
     return ax
@@ -58,7 +57,7 @@ def confusion_matrices(
     report: om.Report, *, axes: Sequence[Axes] | None = None
 ) -> tuple[Axes, Axes]:
     """The confusion matrices of the mode and of the median, side by side."""
-    left, right = _new_axes(2) if axes is None else axes
+    left, right = _new_axes(2, report.classes) if axes is None else axes
     return confusion_matrix(report, "mode", ax=left), confusion_matrix(report, "ord_map", ax=right)
 
 
@@ -69,9 +68,14 @@ def projection(row: Any, *, ax: Axes | None = None, **keywords: Any) -> Axes:
     """
     if np.ndim(row) != 1:
         raise ValueError(f"one row is needed, not an array of shape {np.shape(row)}")
-    proba = np.asarray(om.to_proba(row, **keywords))
-    nearest, k = om.project_unimodal(proba), len(proba)
-    ax = ax or _new_axes(1)[0]
+    profile = Profile.of(None, row, **keywords)
+    return draw_row(profile.farthest, profile.classes, ax)
+
+
+def draw_row(row: Row, classes: Sequence[Any], ax: Axes | None) -> Axes:
+    """The picture of `projection`."""
+    proba, nearest, k = row.proba, row.nearest, len(classes)
+    ax = ax or _new_axes(1, classes)[0]
     if k <= MOST_BARS:
         ax.bar(np.arange(k) - 0.2, proba, 0.4, color=GREY, label="Row")
         ax.bar(np.arange(k) + 0.2, nearest, 0.4, color=BLUE, label="Nearest unimodal")
@@ -79,11 +83,11 @@ def projection(row: Any, *, ax: Axes | None = None, **keywords: Any) -> Axes:
         ax.plot(proba, drawstyle="steps-mid", color=GREY, label="Row")
         ax.plot(nearest, drawstyle="steps-mid", color=BLUE, label="Nearest unimodal")
     top = proba.max()
-    ax.plot(om.mode(proba), 1.13 * top, "v", color=VERMILION, label="Mode")
-    ax.plot(om.ord_map(proba), 1.06 * top, "D", color="black", markersize=5, label="Median")
-    classes = keywords.get("classes")
-    _mark_classes(ax.xaxis, range(k) if classes is None else list(classes))
-    title = f"Deviation from unimodality: {om.unimodality_deviation(proba):.3f}"
+    ax.plot(row.mode, 1.13 * top, "v", color=VERMILION, label="Mode")
+    ax.plot(row.ord_map, 1.06 * top, "D", color="black", markersize=5, label="Median")
+    mark_classes(ax.xaxis, classes)
+    draw_key(ax, classes)
+    title = f"Deviation from unimodality: {row.deviation:.3f}"
     ax.set(title=title, xlabel="Class", ylabel="Probability", ylim=(0, 1.45 * top))
     ax.legend(loc="upper center", ncols=2, frameon=False, fontsize="small")
     return ax
@@ -158,23 +162,14 @@ def gain_against_entropy(
     return ax
 
 
-def _new_axes(count: int) -> list[Axes]:
+def _new_axes(count: int, classes: Sequence[Any] = (0, 1)) -> list[Axes]:
     # pyplot chooses a window system, which a caller who brings an Axes may not want.
     import matplotlib.pyplot as plt
 
-    _, axes = plt.subplots(
-        1, count, figsize=(4.6 * count, 3.8), layout="constrained", squeeze=False
-    )
+    ticks = tick_inches(classes)
+    size = ((4.6 + ticks / 2) * count, 3.8 + ticks + key_inches(classes))
+    _, axes = plt.subplots(1, count, figsize=size, layout="constrained", squeeze=False)
     return list(axes[0])
-
-
-def _mark_classes(axis: Axis, classes: Sequence[Any]) -> None:
-    k = len(classes)
-    places = np.arange(k) if k <= MOST_TICKS else MaxNLocator(6, integer=True).tick_values(0, k - 1)
-    ticks = [int(place) for place in places if 0 <= place < k]
-    labels = [textwrap.fill(str(classes[tick]), 18, max_lines=2, placeholder="…") for tick in ticks]
-    crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 32
-    axis.set_ticks(ticks, labels, **LITERAL, **(SLANTED if crowded else {}))
 
 
 def _short(count: float) -> str:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import ordmap_fast as om
+from ordmap_fast._engine.summary import Summary, SummarySweep
+from ordmap_fast._evaluation import _read_weights
+from ordmap_fast._intake.scale import brief
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
 DEVIATION_BINS = 1 << 14
 ENTROPY_BINS = 1 << 12
-BLOCK_CELLS = 1 << 20
 
 
 class Gains(NamedTuple):
@@ -23,6 +27,16 @@ class Gains(NamedTuple):
     expected: np.ndarray
     observed: np.ndarray
     standard_error: np.ndarray
+
+
+class Row(NamedTuple):
+    """One row's class probabilities, its unimodal projection, and its decisions as indices."""
+
+    proba: np.ndarray
+    nearest: np.ndarray
+    mode: int
+    ord_map: int
+    deviation: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,77 +49,57 @@ class Profile:
     0.5
     """
 
+    classes: tuple[Any, ...]
     labelled: bool
     deviation_weights: np.ndarray
     """The weight of the unimodal rows, then that of each bin of deviations."""
     entropy_sums: np.ndarray
     """For each bin of entropy, the sums that `gains` unpacks."""
-    farthest_row: np.ndarray
-    """The class probabilities of the row with the largest deviation."""
-    largest_deviation: float
+    _farthest: Row | None
 
     @classmethod
     def of(cls, y_true: Any, proba: Any, sample_weight: Any = None, **keywords: Any) -> Profile:
         """The profile of one batch. Takes the arguments of `ordmap_fast.evaluate`."""
-        report = om.evaluate(y_true, proba, sample_weight, **keywords)
-        k = len(report.classes)
-        shared = {key: keywords[key] for key in ("backend", "threads") if key in keywords}
-        if report.classes != tuple(range(k)):  # Ordered labels may be what declares the scale.
-            keywords["classes"] = report.classes
-        rows = _as_matrix(om.to_proba(proba, **keywords), k)
-        weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight, float)
-        truth = np.zeros(len(rows))
-        if y_true is not None:
-            # The CRPS of a sure forecast of the lowest class is the label's place on the scale.
-            lowest = np.broadcast_to(np.eye(1, k)[0], (*np.shape(y_true), k))
-            places = om.crps(y_true, lowest, classes=report.classes, nan_policy="propagate")
-            truth = np.asarray(places).ravel()
-        weights = weights.ravel()
-        usable = np.flatnonzero((weights > 0) & ~np.isnan(truth) & ~np.isnan(rows[:, 0]))
-
-        total = cls._of_rows(rows[:0], truth[:0], weights[:0], y_true is not None, shared)
-        step = max(1, BLOCK_CELLS // k)
-        for start in range(0, len(usable), step):
-            block = usable[start : start + step]
-            total += cls._of_rows(rows[block], truth[block], weights[block], total.labelled, shared)
-        return total
-
-    @classmethod
-    def _of_rows(
-        cls, rows: np.ndarray, truth: np.ndarray, w: np.ndarray, labelled: bool, shared: dict
-    ) -> Profile:
-        k = rows.shape[1]
-        deviation = om.unimodality_deviation(rows, **shared)
-        deviation_bin = np.ceil(deviation * DEVIATION_BINS).astype(np.intp)
-
-        mode, median = om.mode(rows, **shared), om.ord_map(rows, **shared)
-        risk, each = om.expected_loss(rows, "absolute", **shared), np.arange(len(rows))
-        expected = risk[each, mode] - risk[each, median]
-        gain = np.abs(mode - truth) - np.abs(median - truth)
-        entropy = om.entropy(rows, **shared)
-        entropy_bin = np.rint(entropy / np.log2(k) * ENTROPY_BINS).astype(np.intp)
-        terms = (w, w * entropy, w * expected, w * gain, w**2, w**2 * gain, (w * gain) ** 2)
-        return cls(
-            labelled,
-            np.bincount(deviation_bin, w, DEVIATION_BINS + 1),
-            np.array([np.bincount(entropy_bin, term, ENTROPY_BINS + 1) for term in terms]),
-            rows[deviation.argmax()].copy() if len(rows) else np.full(k, np.nan),
-            float(deviation.max(initial=-np.inf)),
-        )
+        batch = _Batch(y_true, proba, sample_weight, keywords)
+        sums = batch.deviation_weights(), batch.entropy_sums()
+        return cls(batch.classes, batch.labelled, *sums, batch.farthest())
 
     def __add__(self, other: Profile) -> Profile:
-        if (self.labelled, len(self.farthest_row)) != (other.labelled, len(other.farthest_row)):
+        if not isinstance(other, Profile):
+            return NotImplemented
+        if self.classes != other.classes:
             raise ValueError(
-                "profiles add up only if they have the same classes, and both or neither has labels"
+                "cannot add profiles of different scales:"
+                f" {brief(self.classes)} and {brief(other.classes)}"
             )
-        farther = max(self, other, key=lambda profile: profile.largest_deviation)
+        if self.labelled != other.labelled:
+            raise ValueError("profiles add up only if both or neither has labels")
         return Profile(
+            self.classes,
             self.labelled,
             self.deviation_weights + other.deviation_weights,
             self.entropy_sums + other.entropy_sums,
-            farther.farthest_row,
-            farther.largest_deviation,
+            max(self, other, key=lambda profile: profile.largest_deviation)._farthest,
         )
+
+    def __radd__(self, other: int) -> Profile:
+        return self if other == 0 else NotImplemented
+
+    @property
+    def farthest(self) -> Row:
+        """The first row with the largest deviation."""
+        if self._farthest is None:
+            raise ValueError("there are no rows to draw")
+        return self._farthest
+
+    @property
+    def farthest_row(self) -> np.ndarray:
+        """The class probabilities of that row."""
+        return self._farthest.proba if self._farthest else np.full(len(self.classes), np.nan)
+
+    @property
+    def largest_deviation(self) -> float:
+        return self._farthest.deviation if self._farthest else -np.inf
 
     @property
     def unimodality_rate(self) -> float:
@@ -141,12 +135,72 @@ class Profile:
             raise ValueError("there are no rows to draw")
 
 
+class _Batch:
+    """The figures of the rows that are scored and carry weight.
+
+    All come from the input as given: the rounding in `to_proba`'s output can make or break a tie.
+    """
+
+    def __init__(self, y_true: Any, proba: Any, sample_weight: Any, keywords: Any) -> None:
+        sweep = SummarySweep(y_true, proba, keywords)
+        self.classes, self.labelled = tuple(sweep.scale.classes), y_true is not None
+        # Ordered labels may be what declares the scale.
+        self._keywords = keywords | ({"classes": self.classes} if sweep.scale.named else {})
+        self._decision_type = object if sweep.scale.named else np.intp
+        self._proba, self._matrix = proba, sweep.matrix
+        weights = None if sample_weight is None else sweep.column(sample_weight, "sample_weight")
+        fields = Summary._fields.index("label") + self.labelled
+
+        def read(start: int, stop: int) -> np.ndarray:
+            rows, kept = sweep.summarise(start, stop)
+            index = np.arange(start, stop)[kept]
+            w = (
+                np.ones(len(index))
+                if weights is None
+                else _read_weights(weights, start, stop, kept)
+            )
+            return np.stack([index, w, *rows[:fields]]).compress(w > 0, axis=1)
+
+        index, self._weights, *figures = np.hstack([np.empty((2 + fields, 0)), *sweep.map(read)])
+        self._index, self._rows = index.astype(np.intp), Summary(*figures)
+
+    def deviation_weights(self) -> np.ndarray:
+        bins = np.ceil(self._rows.deviation * DEVIATION_BINS).clip(1).astype(np.intp)
+        return np.bincount(
+            np.where(self._rows.unimodal, 0, bins), self._weights, DEVIATION_BINS + 1
+        )
+
+    def entropy_sums(self) -> np.ndarray:
+        rows, w, k = self._rows, self._weights, len(self.classes)
+        mode, median = rows.mode.astype(np.intp), rows.ord_map.astype(np.intp)
+        risk = self._each_row(partial(om.expected_loss, loss="absolute"), k)
+        expected = risk[self._index, mode] - risk[self._index, median]
+        gain = abs(mode - rows.label) - abs(median - rows.label) if self.labelled else 0
+        entropy = self._each_row(om.entropy)[self._index]
+        bins = np.rint(entropy / np.log2(k) * ENTROPY_BINS).astype(np.intp)
+        terms = (w, w * entropy, w * expected, w * gain, w**2, w**2 * gain, (w * gain) ** 2)
+        return np.array([np.bincount(bins, term, ENTROPY_BINS + 1) for term in terms])
+
+    def farthest(self) -> Row | None:
+        if not len(self._index):
+            return None
+        row = self._index[self._rows.deviation.argmax()]
+        proba, nearest = (
+            self._each_row(function, len(self.classes))[row].copy()
+            for function in (om.to_proba, om.project_unimodal)
+        )
+        mode, median = (
+            self.classes.index(self._each_row(rule, dtype=self._decision_type)[row])
+            for rule in (om.mode, om.ord_map)
+        )
+        return Row(proba, nearest, mode, median, float(self._rows.deviation.max()))
+
+    def _each_row(self, function: Callable[..., Any], *axis: int, dtype: Any = None) -> np.ndarray:
+        """A public function's result as a NumPy array, whatever holds the input."""
+        out = np.empty(self._matrix.shape + axis, dtype or self._matrix.dtype)
+        return function(self._proba, out=out, **self._keywords).reshape(-1, *axis)
+
+
 def _require_count(value: Any, name: str) -> None:
     if not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
-
-
-def _as_matrix(proba: Any, k: int) -> np.ndarray:
-    # NumPy would turn an Arrow column of lists into one object a row.
-    is_arrow_list = hasattr(getattr(proba, "type", None), "list_size")
-    return np.asarray(proba.flatten() if is_arrow_list else proba).reshape(-1, k)

@@ -3,8 +3,10 @@
 from matplotlib.figure import Figure
 
 import ordmap_fast as om
-from ordmap_fast.plot import _panels
+from ordmap_fast.plot import _names, _panels
 from ordmap_fast.plot._profile import Profile
+
+KEY_WIDTH = 150
 
 
 def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
@@ -12,24 +14,32 @@ def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
 
     The figure is not known to pyplot, so it needs no display: call its `savefig`.
     """
+    if profile.classes not in (report.classes, tuple(range(len(report.classes)))):
+        raise ValueError("the report and the profile must have the same classes, in the same order")
     labelled = report.ord_map is not None
     mosaic = [["deviations", "row", "gain"]]
     if labelled:
         mosaic = [["mode", "median", "gain"], ["deviations", "row", "figures"]]
-    figure = Figure(figsize=(13, 0.4 + 4 * len(mosaic)), layout="constrained")
+    ticks = _names.tick_inches(report.classes)
+    height = 0.4 + (4 + ticks) * len(mosaic) + _names.key_inches(report.classes, KEY_WIDTH)
+    figure = Figure(figsize=(13 + ticks, height), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr, call-arg]
     axes = figure.subplot_mosaic(mosaic)  # type: ignore[arg-type]
     dropped = f", {report.dropped:,} left out" if report.dropped else ""
-    figure.suptitle(f"{title}{': ' if title else ''}{report.n:,} rows{dropped}", **_panels.LITERAL)
+    figure.suptitle(f"{title}{': ' if title else ''}{report.n:,} rows{dropped}", **_names.LITERAL)
 
     _panels.deviations(profile, ax=axes["deviations"])
     _panels.gain_against_entropy(profile, ax=axes["gain"])
-    _panels.projection(profile.farthest_row, classes=report.classes, ax=axes["row"])
+    _panels.draw_row(profile.farthest, report.classes, axes["row"])
     axes["row"].set_title(f"The least unimodal row: deviation {profile.largest_deviation:.3f}")
     if labelled:
         _panels.confusion_matrices(report, axes=(axes["mode"], axes["median"]))
         axes["figures"].axis("off")
         axes["figures"].text(-0.1, 0.5, _figures(report), family="monospace", size=9, va="center")
+    if key := _names.key(report.classes, KEY_WIDTH):  # One key serves all the panels.
+        for own in figure.findobj(lambda artist: artist.get_gid() == _names.KEY_ID):
+            own.remove()
+        figure.supxlabel(key, **_names.KEY_STYLE)
     return figure
 
 
