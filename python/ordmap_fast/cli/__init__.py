@@ -4,19 +4,12 @@ import gc
 import sys
 
 from ordmap_fast._extras import needs_extra
-
-
-class _WithoutPandas:
-    """PyArrow imports pandas if it can, which takes as long as scoring millions of rows."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("the command runs without pandas", name=name)
+from ordmap_fast.cli import process
 
 
 def main() -> None:
     """Run the command on `sys.argv`, and exit."""
-    sys.meta_path.insert(0, _WithoutPandas())
+    process.tune()
     try:
         with needs_extra("cli"):
             from ordmap_fast.cli.commands import ordmap

@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
+from inspect import signature
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +21,9 @@ from ordmap_fast.cli.formats.part import (
 from ordmap_fast.cli.formats.write_behind import write_behind
 
 SAMPLE_ROWS = 4096
+WRITING = {"write_batch_size": 1 << 14}
+if "max_rows_per_page" in signature(pq.ParquetWriter).parameters:
+    WRITING["max_rows_per_page"] = 1 << 17  # Pages of 1 MB, as in versions without this limit.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 SCHEMAS = (SPARK_SCHEMA, b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
 """Lists of the columns that other programs trust over the file: they would hide added columns."""
@@ -79,7 +83,7 @@ def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) 
     schema = pa.schema([f.with_type(without_views(f.type)) for f in schema], schema.metadata)
     groups = _row_groups(batches, schema)
     first = next(groups)
-    options = _encodings(first.slice(0, SAMPLE_ROWS)) | {"write_batch_size": 1 << 14}
+    options = _encodings(first.slice(0, SAMPLE_ROWS)) | WRITING
     with write_behind(file) as sink, pq.ParquetWriter(sink, schema, **options) as writer:
         writer.write_table(first)
         del first
@@ -102,7 +106,8 @@ def _row_groups(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterato
 def _encodings(sample: pa.Table) -> dict[str, Any]:
     """For each column, a dictionary and Snappy only where they shrink the sample.
 
-    On probabilities at full precision they save nothing, and take most of the time.
+    On probabilities at full precision they save nothing, and take most of the time. Delta encoding
+    would be faster for integers, but fastparquet reads it as other numbers.
     """
 
     def chunks(**options: Any) -> list[pq.ColumnChunkMetaData]:

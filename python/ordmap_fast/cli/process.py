@@ -1,0 +1,31 @@
+"""Settings for a process that only runs the command. A library could not make them."""
+
+import ctypes
+import gc
+import sys
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, which takes as long as scoring millions of rows."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command runs without pandas", name=name)
+
+
+def tune() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    # Imports make most of the objects, and none of them is garbage.
+    gc.set_threshold(50_000)
+    # A writer needs the GIL for a moment at each page, and by default waits up to 5 ms for it.
+    sys.setswitchinterval(2e-4)
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands a batch's buffers back to the system, which must clear them for the next."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)
