@@ -1,7 +1,7 @@
 import pytest
 
 from ordmap_fast import _backends
-from ordmap_fast._engine import rows, setup
+from ordmap_fast._engine import setup
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512", "numba", "numpy"])
@@ -16,13 +16,8 @@ def build(request, monkeypatch):
         if request.param not in backend.instruction_sets():
             pytest.skip(f"this processor lacks {request.param}")
         monkeypatch.setattr(backend, "instruction_set", lambda: request.param)
-    forget_kernels()
+    setup._kept.clear()
     yield request.param
-    forget_kernels()
-
-
-def forget_kernels():
-    rows._kept.cache_clear()
     setup._kept.clear()
 
 

@@ -1,9 +1,14 @@
-"""How many threads a call uses by default."""
+"""How many threads a call uses."""
 
 import math
 import os
 from contextlib import suppress
 from functools import cache
+
+
+def thread_count(asked: int | None) -> int:
+    """Return how many threads a call may use."""
+    return min(int(asked or default_threads()), 1024)
 
 
 def default_threads() -> int:

@@ -28,9 +28,8 @@ def check_out(
 
 def _check_type(sweep: Sweep, dtype: np.dtype, labels: np.ndarray | None) -> None:
     if sweep.statistic.result != "decision":
-        needed = sweep.statistic.dtype(sweep.matrix.dtype)
-        if dtype.newbyteorder("=") != needed:
-            raise TypeError(f"out has dtype {dtype}, but the result has dtype {needed}")
+        if dtype.newbyteorder("=") != sweep.dtype:
+            raise TypeError(f"out has dtype {dtype}, but the result has dtype {sweep.dtype}")
     elif labels is None or (labels.dtype.kind in "iu" and dtype.kind in "iu"):
         low, high = -int(sweep.plan.propagate), sweep.scale.size - 1
         if labels is not None:
@@ -61,8 +60,7 @@ def fill(sweep: Sweep, out: np.ndarray, labels: np.ndarray | None) -> np.ndarray
         return out
 
     def write(start: int, stop: int) -> None:
-        dtype = sweep.statistic.dtype(sweep.matrix.dtype)
-        piece = np.empty((stop - start, *sweep.last_axis), dtype)
+        piece = np.empty((stop - start, *sweep.last_axis), sweep.dtype)
         sweep.run(start, stop, piece)
         if labels is not None:
             piece = labels.take(piece)

@@ -1,7 +1,9 @@
 """What a call needs besides its rows. It is kept, since a service repeats one call many times."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
+from os import environ
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -16,59 +18,88 @@ from .options import Options
 from .statistic import Statistic
 
 _MOST_KEPT = 64
-_MOST_CLASSES_KEPT = 1024
+_MOST_LABELS_KEPT = 1024
 _MOST_REORDERED = 32
-_PLAIN_TYPES = frozenset({str, int, float, bool})
-_NO_KEY = object()
+_UNCHANGING = frozenset({str, int, float, bool, range, type(None)})
+
+# `environ.get` takes a third of a small call for a variable that is unset. Its dict does not.
+_VARIABLES = environ._data  # type: ignore[attr-defined]
+_BACKEND_VARIABLE = environ.encodekey("ORDMAP_BACKEND")
 
 
 class Setup(NamedTuple):
-    """A statistic bound to a scale and a backend. Calls share it, and none changes it."""
+    """A statistic bound to a scale and a backend. Calls share it, and none changes it.
+
+    `column_kernel` does what `kernel` does, sooner for columns that lie apart. `dtype` is that of
+    the result with decisions as indices, and `labels` what those stand for on a named scale.
+    """
 
     backend: ModuleType
     scale: Scale
     encoder: LabelEncoder
     last_axis: tuple[int, ...]
+    dtype: np.dtype
+    labels: np.ndarray | None
     plan: Plan
     kernel: Kernel
+    column_kernel: Kernel
 
 
 _kept: dict[Any, Setup] = {}
 
 
-def set_up(statistic: Statistic, matrix: Matrix, declared: Any, options: Options) -> Setup:
-    """Return the setup for `matrix`, where the labels declare the order `declared`."""
-    backend = _backends.select(options.backend)
-    labels = (_key(options.classes), _key(options.columns), _key(declared), _key(matrix.names))
-    if not statistic.reusable or _NO_KEY in labels:
-        return _build(statistic, matrix, declared, options, backend)
-    reading = (options.kind, options.repair, options.nan_policy, options.sum_tolerance)
-    key = (statistic, backend, matrix.width, matrix.narrow, matrix.by_columns, reading, labels)
-    setup = _kept.get(key)
+def recall(
+    statistic: Statistic, width: int, dtype: np.dtype, given: Mapping[str, Any]
+) -> Setup | None:
+    """Return the setup that was made for the same, where `given` is all else that it rests on."""
+    try:
+        return _kept.get(_key(statistic, width, dtype, given))
+    except TypeError:  # Nothing unhashable was kept.
+        return None
+
+
+def set_up(
+    statistic: Statistic, matrix: Matrix, declared: Any, options: Options, given: Mapping[str, Any]
+) -> Setup:
+    """Return the setup for `matrix`, where the labels declare the order `declared`.
+
+    `options` come from the keywords `given`.
+    """
+    if not statistic.reusable:
+        return _build(statistic, matrix, declared, options)
+    mixed = matrix.narrow and matrix.dtype.itemsize == 8
+    if mixed or matrix.names is not None or declared is not None or options.out is not None:
+        given = {**given, "out": None, "mixed": mixed, "names": matrix.names, "order": declared}
+    setup = recall(statistic, matrix.width, matrix.dtype, given)
     if setup is None:
-        setup = _build(statistic, matrix, declared, options, backend)
-        if len(_kept) >= _MOST_KEPT:
-            _kept.clear()
-        if setup.scale.size <= _MOST_CLASSES_KEPT:
+        setup = _build(statistic, matrix, declared, options)
+        key = _key(statistic, matrix.width, matrix.dtype, given)
+        labels = setup.scale.size * setup.scale.named + len(matrix.names or ())
+        if labels <= _MOST_LABELS_KEPT and all(_UNCHANGING.issuperset(t) for t in key[6::3]):
+            if len(_kept) >= _MOST_KEPT:
+                _kept.clear()
             _kept[key] = setup
     return setup
 
 
-def _key(labels: Any) -> Any:
-    """Return a snapshot that equals another only for the same labels: 1 is not 1.0 here."""
-    if labels is None or type(labels) is range:
-        return labels
-    if type(labels) is np.ndarray and labels.dtype.kind in "biufUO":
-        labels = labels.tolist()
-    if type(labels) not in (list, tuple):
-        return _NO_KEY
-    types = tuple(map(type, labels))
-    return (tuple(labels), types) if _PLAIN_TYPES.issuperset(types) else _NO_KEY
+def _key(
+    statistic: Statistic, width: int, dtype: np.dtype, given: Mapping[str, Any]
+) -> tuple[Any, ...]:
+    """Return a snapshot. From entry 4 on it has a name, values and their types: 1 is not 1.0."""
+    key: tuple[Any, ...] = (statistic, width, dtype, _VARIABLES.get(_BACKEND_VARIABLE))
+    for name in given:
+        value = given[name]
+        if type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in "biufUO":
+            value = value.tolist()
+        if type(value) is list or type(value) is tuple:
+            key += (name, (*value,), (*map(type, value),))
+        else:
+            key += (name, value, (type(value),))
+    return key
 
 
-def _build(
-    statistic: Statistic, matrix: Matrix, declared: Any, options: Options, backend: ModuleType
-) -> Setup:
+def _build(statistic: Statistic, matrix: Matrix, declared: Any, options: Options) -> Setup:
+    backend = _backends.select(options.backend)
     scale = resolve_scale(
         options.classes, options.columns, declared, matrix.names, matrix.width, options.kind
     )
@@ -89,13 +120,15 @@ def _build(
         repair=bool(options.repair),
         propagate=options.nan_policy == "propagate",
     )
-    if matrix.by_columns and matrix.width == scale.size <= _MOST_REORDERED and not scale.is_plain:
-        # Kernels are fastest on columns in scale order.
+    kernel = column_kernel = backend.prepare(plan)
+    if matrix.width == scale.size <= _MOST_REORDERED and not scale.is_plain:
         in_order = backend.prepare(plan._replace(slots=range(scale.size)))
-        kernel: Kernel = partial(_reordered, in_order, np.argsort(scale.slots).tolist())
-    else:
-        kernel = backend.prepare(plan)
-    return Setup(backend, scale, LabelEncoder(scale), last_axis, plan, kernel)
+        column_kernel = partial(_reordered, in_order, np.argsort(scale.slots).tolist())
+    dtype = statistic.dtype(matrix.dtype)
+    decides_labels = statistic.result == "decision" and scale.named
+    labels = scale.as_array(plan.propagate) if decides_labels else None
+    encoder = LabelEncoder(scale)
+    return Setup(backend, scale, encoder, last_axis, dtype, labels, plan, kernel, column_kernel)
 
 
 def _reordered(kernel: Kernel, order: list[int], source: Source, *arguments: Any) -> int:

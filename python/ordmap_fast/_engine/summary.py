@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .options import Keywords, parse_options
+from .options import Keywords
 from .statistic import Statistic
 from .sweep import Sweep
 
@@ -37,10 +37,9 @@ class SummarySweep(Sweep):
     """A sweep whose pieces are summarised, and then forgotten."""
 
     def __init__(self, y_true: Any, proba: Any, keywords: Keywords) -> None:
-        options = parse_options(keywords)
-        if options.out is not None:
+        if keywords.get("out") is not None:
             raise TypeError("out is for results with a value for each row, which a summary has not")
-        super().__init__(_UNLABELLED if y_true is None else _LABELLED, proba, y_true, options)
+        super().__init__(_UNLABELLED if y_true is None else _LABELLED, proba, y_true, keywords)
         self._rooms: dict[int, np.ndarray] = {}
 
     def summarise(self, start: int, stop: int) -> tuple[Summary, np.ndarray | slice]:

@@ -9,9 +9,9 @@ import numpy as np
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
 from .._intake.scale import implied_width
-from .cores import default_threads
+from .cores import thread_count
 from .diagnosis import explain
-from .options import Options
+from .options import Keywords, parse_options
 from .pieces import map_in_order, run_each, split
 from .setup import set_up
 from .statistic import Statistic
@@ -25,24 +25,25 @@ _COPIED_ENTRIES = 1 << 19
 _COPYING_THREADS = 6
 _IN_PLACE_ENTRIES = 1 << 22
 _SERIAL_ENTRIES = 1 << 19
-_TINY_ENTRIES = 1 << 14
+TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
     """A statistic bound to its input."""
 
-    def __init__(self, statistic: Statistic, proba: Any, y_true: Any, options: Options) -> None:
+    def __init__(self, statistic: Statistic, proba: Any, y_true: Any, keywords: Keywords) -> None:
         self.statistic = statistic
-        self.options = options
+        self.options = options = parse_options(keywords)
         self.matrix = matrix = open_matrix(proba, options.axis)
         self.size = math.prod(matrix.shape)
         self.labels = self.column(y_true, "y_true") if statistic.labelled else None
         declared = None if self.labels is None else self.labels.order
         if not matrix.width_known:
             matrix.width = implied_width(options.classes, options.columns, declared, options.kind)
-        self.backend, self.scale, self.encoder, self.last_axis, self.plan, self.kernel = set_up(
-            statistic, matrix, declared, options
-        )
+        setup = set_up(statistic, matrix, declared, options, keywords)
+        self.backend, self.scale, self.encoder, self.last_axis, self.dtype = setup[:5]
+        self.decision_labels, self.plan = setup.labels, setup.plan
+        self.kernel = setup.column_kernel if matrix.by_columns else setup.kernel
 
     def column(self, values: Any, name: str) -> Column:
         """Open an argument that has one value for each row."""
@@ -64,11 +65,11 @@ class Sweep:
     def is_tiny(self) -> bool:
         """Whether the rows are one short piece, for which planning would cost more than work."""
         entries = self.size * (self.plan.class_count + self.plan.outputs)
-        return 0 < entries < _TINY_ENTRIES and not self.matrix.cuts
+        return 0 < entries < TINY_ENTRIES and not self.matrix.cuts
 
     def threads(self) -> int:
         """Return how many threads this call may use."""
-        return min(int(self.options.threads or default_threads()), 1024)
+        return thread_count(self.options.threads)
 
     def run(self, start: int, stop: int, out: np.ndarray, threads: int = 1) -> None:
         """Write the statistic of rows start..stop into `out`, or raise for the first bad one."""
@@ -96,7 +97,10 @@ class Sweep:
 
     def each(self, work: Callable[[int, int], None], copies: bool = True) -> None:
         """Call ``work(start, stop)`` for every piece, or raise the first piece's error."""
-        run_each(work, *self._pieces(copies))
+        if self.is_tiny:
+            work(0, self.size)
+        else:
+            run_each(work, *self._pieces(copies))
 
     def map(self, work: Callable[[int, int], Result]) -> Iterator[Result]:
         """Yield ``work(start, stop)`` for pieces that do not depend on the thread count."""

@@ -21,13 +21,13 @@ class LabelEncoder:
 
     def reads(self, column: Column) -> bool:
         """Return whether a backend can read these labels where they lie."""
-        return column.in_place and (column.coded or self._integers is not None)
+        return column.in_place and (column.coded or self.integers is not None)
 
     def encode(self, piece: np.ndarray | Factor) -> Labels:
         """Return the labels of a piece in the form that backends read."""
         if not isinstance(piece, Factor):
-            if self._integers is not None and (codes := _as_integers(piece)) is not None:
-                table, low, high = self._integers
+            if self.integers is not None and (codes := _as_integers(piece)) is not None:
+                table, low, high = self.integers
                 return Labels(_signed(codes, low, high), table, low)
             if piece.dtype.kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
                 return self._search(piece, keys)
@@ -50,7 +50,7 @@ class LabelEncoder:
         return MISSING if is_missing(label) else self._positions.get(label, UNKNOWN)
 
     @cached_property
-    def _integers(self) -> tuple[np.ndarray | None, int, int] | None:
+    def integers(self) -> tuple[np.ndarray | None, int, int] | None:
         """The class index of each label in ``range(low, high)``, if the classes are integers."""
         if not self._scale.named:
             return None, 0, self._scale.size
