@@ -141,8 +141,9 @@ Index sweep_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
 template <class T>
 Index sweep_any(const Sweep& sweep, Index begin, Index end, void* workspace) {
     constexpr Index stretch = 32 * longest_tile;
-    const ShortSweep short_sweep = find_short_sweep<T>(sweep);
-    while (short_sweep && end - begin > 2 * longest_tile) {
+    while (end - begin > 2 * longest_tile) {
+        const ShortSweep short_sweep = find_short_sweep<T>(sweep);
+        if (!short_sweep) break;
         begin = short_sweep(sweep, begin, end);
         const Index stop = end - begin > stretch ? begin + stretch : end;
         if (const Index bad = sweep_rows<T, T>(sweep, begin, stop, workspace); bad != no_bad_row)

@@ -13,17 +13,20 @@ ORDMAP_INLINE Out cast_result(T x) {
     else return Out(x);
 }
 
-template <class Out, class P>
+// The last piece of a row overlaps the one before.
+template <class Out, int Size, class P>
 [[gnu::noinline]] void store_rows(char* to, Index stride, const P* results, Index count) {
-    constexpr int size = short_piece<Out>, lanes = lanes_of<Vector<Out>>;
+    constexpr int lanes = lanes_of<Vector<Out>>;
     using Stored = Pack<Out, lanes, P::rows / lanes>;
-    for (Index next = 0; next < count; next += size) {
-        const Index c = next < count - size ? next : count - size;
-        Stored packs[size];
-        for (int k = 0; k < size; ++k) packs[k] = convert<Stored>(results[c + k]);
+    for (Index next = 0; next < count; next += Size) {
+        const Index c = next < count - Size ? next : count - Size;
+        Stored packs[Size];
+#pragma GCC unroll 8
+        for (int k = 0; k < Size; ++k) packs[k] = convert<Stored>(results[c + k]);
+#pragma GCC unroll 8
         for (int i = 0; i < Stored::vectors; ++i) {
-            Vector<Out> columns[size];
-            for (int k = 0; k < size; ++k) columns[k] = packs[k].v[i];
+            Vector<Out> columns[Size];
+            for (int k = 0; k < Size; ++k) columns[k] = packs[k].v[i];
             write_transposed(to + i * lanes * stride + c * Index(sizeof(Out)), stride, columns);
         }
     }
@@ -50,9 +53,13 @@ template <class Out, class P>
                 write(to + row * stride, cast_result<Out>(results[c][row]));
         return;
     }
-    if constexpr (std::is_floating_point_v<Out> && P::rows * sizeof(Out) >= cache_line)
-        if (rows == P::rows && column_stride == sizeof(Out) && (count >= short_piece<Out>))
-            return store_rows<Out>(to, stride, results, count);
+    if constexpr (std::is_floating_point_v<Out> && P::rows * sizeof(Out) >= cache_line) {
+        constexpr int full = long_piece<Out>, half = short_piece<Out>;
+        if (rows == P::rows && column_stride == sizeof(Out)) {
+            if (count >= full) return store_rows<Out, full>(to, stride, results, count);
+            if (count >= half) return store_rows<Out, half>(to, stride, results, count);
+        }
+    }
     store_strided<Out>(to, output, rows, results, count);
 }
 

@@ -136,3 +136,21 @@ def test_log_loss_from_threshold_logits_is_right_far_in_the_tail(build, dtype, k
 def test_log_loss_of_a_repaired_row_is_that_of_its_fit(build):
     found = om.log_loss([0, 0], -logit([[4e-4, 2e-4], [2e-4, 4e-4]]), kind="coral", repair=True)
     np.testing.assert_allclose(found, -np.log([3e-4, 2e-4]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("classes", [3, 33, 128])
+def test_scores_of_each_kind_keep_their_digits(build, dtype, kind, classes):
+    x = oracles.as_kind(positive_rows(classes, 37), kind).astype(dtype)
+    y, p = np.arange(len(x)) % classes, oracles.from_kind(x, kind)
+    oracles.assert_close(om.crps(y, x, kind=kind), oracles.crps(y, p), dtype)
+    oracles.assert_close(om.entropy(x, kind=kind), -(p * np.log2(p)).sum(axis=1), dtype)
+    deviations = oracles.nearest_unimodal(p[:3])[1]
+    oracles.assert_close(om.unimodality_deviation(x, kind=kind)[:3], deviations, dtype)
+
+
+@pytest.mark.parametrize("kind", ["coral", "corn"])
+def test_the_mode_of_nearly_equal_masses_is_the_largest(build, kind):
+    p = 1 + np.random.default_rng(0).uniform(0, 1e-6, (300, 5))
+    x = oracles.as_kind(p / p.sum(axis=1, keepdims=True), kind).astype(np.float32)
+    np.testing.assert_array_equal(om.mode(x, kind=kind), oracles.from_kind(x, kind).argmax(axis=1))

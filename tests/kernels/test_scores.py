@@ -44,6 +44,16 @@ def test_small_masses_after_a_large_one_are_not_lost(build, classes):
         oracles.assert_close(om.expected_loss(x, loss), p @ gaps, x.dtype)
 
 
+@pytest.mark.parametrize("classes", [1024, 1025, 20_000])
+def test_the_total_of_a_long_row_has_its_small_masses(build, classes):
+    x = np.full((9, classes), 5.9e-8, np.float32)
+    x[:, 3] = 1
+    y, p = np.arange(len(x)), oracles.normalised(x)
+    oracles.assert_close(om.to_proba(x), p, x.dtype)
+    oracles.assert_close(om.log_loss(y, x), -np.log(p[y, y]), x.dtype)
+    assert om.mode(x).tolist() == [3] * len(x)
+
+
 def test_large_threshold_weights_keep_their_digits(build, dtype):
     x = np.tile(np.array([0.3, 0.699, 0.001], dtype), (200, 1))
     p = oracles.normalised(x)[0]

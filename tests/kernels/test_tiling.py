@@ -70,6 +70,18 @@ def test_the_first_bad_row_is_the_one_named(build, dtype, threads):
         assert error.value.row == row
 
 
+@pytest.mark.parametrize("classes", [5, 19, 131])
+def test_a_bad_row_is_found_wherever_the_tiles_end(build, dtype, classes):
+    y, good = labelled_rows(classes, 70, dtype)
+    for count in range(1, len(y)):
+        for row in {0, count // 2, count - 1}:
+            x = good[:count].copy()
+            x[row:, 0] += 0.5
+            with pytest.raises(om.RowError) as error:
+                om.crps(y[:count], x)
+            assert error.value.row == row
+
+
 @pytest.mark.parametrize("classes", [8193, 65_536])
 def test_the_longest_scales_work(build, dtype, classes):
     y, x = np.array([0, 17, classes - 1, 5, 6]), oracles.mixed_rows(classes, 5, dtype)

@@ -12,12 +12,14 @@ INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
 # float32 has rounding to spare for this many classes. Other statistics always take float64.
 _MOST_CLASSES_IN_SINGLE = {
-    **dict.fromkeys(["probabilities", "quantile", "mode", "crps", "brier", "log_loss"], 128),
-    **dict.fromkeys(["entropy", "is_unimodal", "unimodality_deviation", "zero_one_risk"], 128),
-    **dict.fromkeys(["summary", "shape_summary"], 128),
+    "mode": 65_536,
+    **dict.fromkeys(["probabilities", "log_loss", "zero_one_risk"], 1024),
+    **dict.fromkeys(["quantile", "crps", "brier", "entropy", "is_unimodal"], 128),
+    **dict.fromkeys(["unimodality_deviation", "summary", "shape_summary"], 128),
     **dict.fromkeys(["risk", "absolute_risk"], 64),
 }
 _READING_TINY_MASSES = frozenset({"is_unimodal", "summary", "shape_summary"})
+_SMOOTH = frozenset({"probabilities", "crps", "brier", "entropy", "unimodality_deviation"})
 _FITTING = frozenset({"unimodality_deviation", "project_unimodal", "summary", "shape_summary"})
 _READING = 0.1  # Nanoseconds for an entry whose arithmetic hides behind memory.
 
@@ -47,14 +49,15 @@ def prepare(plan: Plan) -> Kernel:
 def _single_suffices(plan: Plan) -> bool:
     """Return whether float32 arithmetic keeps scores within 1e-5, and decisions the same."""
     name, kind = plan.statistic, plan.kind
-    if (
-        plan.class_count > _MOST_CLASSES_IN_SINGLE.get(name, 0)
-        or plan.slack
-        or plan.tolerance > 0.5
-    ):
+    if plan.class_count > _MOST_CLASSES_IN_SINGLE.get(name, 0) or plan.tolerance > 0.5:
         return False
-    if kind == "corn" and plan.class_count > 32:  # Every factor of a product is rounded.
+    # Differences are rounded, which a tie, a repair or the check of a total would feel.
+    if plan.slack and (name not in _SMOOTH or plan.repair or len(plan.slots) == plan.class_count):
         return False
+    if kind == "corn" and plan.class_count > 32 and name != "quantile":
+        return False  # Every factor of a product is rounded.
+    if name == "mode":  # Rounding must not choose among nearly equal masses.
+        return kind not in THRESHOLD_KINDS
     if name in _READING_TINY_MASSES:
         return kind == "proba"
     if name == "log_loss":
