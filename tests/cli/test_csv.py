@@ -186,6 +186,7 @@ def write_notes(name, notes):
         ['"Great" film'],
         ['"never closed', "ok", "a, b, c"],
         ['"Wow"', 'a 12" record'],
+        ['"Wow" '],
         ['"so bad', 'a 12"', '"Great" film'],
     ],
 )
@@ -227,3 +228,8 @@ def test_a_tsv_may_enclose_its_cells(run, load, monkeypatch, quoting):
         csv.writer(file, delimiter="\t", quoting=quoting).writerows(rows)
     run("score in.tsv -o out.parquet")
     assert load("out.parquet")["note"].to_pylist() == notes
+
+
+def test_a_stray_quote_late_in_a_large_file_gets_its_line(run, small_batches):
+    write_notes("in.csv", ["plain"] * 500 + ['"so bad', "ok"])
+    assert "line 502: the quote before 'so bad'" in run.fails("evaluate in.csv")

@@ -38,6 +38,7 @@ class Layout(NamedTuple):
     """The share of the sampled rows that are as wide as the header."""
     separator: str
     header: list[str]
+    header_text: str
     header_start: int
     """How many lines come before the header."""
     header_end: int
@@ -65,13 +66,19 @@ def open_part(path: Path, options: TextOptions) -> Part:
     return Part(path, schema, read, layout.separator)
 
 
-def _has_literal_quotes(path: Path, layout: Layout, options: TextOptions) -> bool:
+def _has_literal_quotes(path: Path, layout: Layout, options: TextOptions, done: Progress) -> bool:
     if options.quotes == "literal":
         return True
     with pa.OSFile(str(path)) as source:
-        text = io.TextIOWrapper(_decompressed(source, path), options.encoding, "replace")
+        rows = io.TextIOWrapper(_rest(source, path, done), options.encoding, "replace")
+        for _ in range(0 if done.rows else layout.header_end):
+            rows.readline()
         return quotes.are_literal(
-            text, layout.header_start, layout.separator, len(layout.header), bool(options.quotes)
+            quotes.Lines(layout.header_start + 1, io.StringIO(layout.header_text)),
+            quotes.Lines(layout.header_end + done.rows + 1, rows),
+            layout.separator,
+            len(layout.header),
+            enclosing=options.quotes == "enclosing",
         )
 
 
@@ -81,6 +88,17 @@ def _is_gzip(path: Path) -> bool:
 
 def _decompressed(source: pa.NativeFile, path: Path) -> pa.NativeFile:
     return pa.CompressedInputStream(source, "gzip") if _is_gzip(path) else source
+
+
+def _rest(source: pa.NativeFile, path: Path, done: Progress) -> pa.NativeFile:
+    """The file from where the fast reader stopped."""
+    stream = _decompressed(source, path)
+    if stream.seekable():
+        stream.seek(done.offset)
+    else:
+        for start in range(0, done.offset, BLOCK_BYTES):
+            stream.read_buffer(min(BLOCK_BYTES, done.offset - start))
+    return stream
 
 
 def _find_layout(lines: list[str], options: TextOptions) -> Layout:
@@ -125,7 +143,8 @@ def _layout(
         fits = len(row) == width and filled > max(1, usually_filled / 2)
         if fits or (filled and skip_lines is not None):
             evenness = sum(len(other) == len(row) for other, _, _ in rows) / len(rows)
-            return Layout(evenness, separator, row, skipped + start, skipped + end)
+            text = "".join(lines[skipped + start : skipped + end])
+            return Layout(evenness, separator, row, text, skipped + start, skipped + end)
         start = end
     return None
 
@@ -135,7 +154,7 @@ def _read(
     schema: pa.Schema,
     layout: Layout,
     options: TextOptions,
-    literal: Callable[[], bool],
+    literal: Callable[[Progress], bool],
     request: Request,
 ) -> Batches:
     done = Progress()
@@ -154,7 +173,7 @@ def _read(
                     return
                 done = Progress(done.rows + len(batch), offset)
                 yield batch, source.tell() / size
-    yield from _read_any(path, schema, layout, options, literal(), done)
+    yield from _read_any(path, schema, layout, options, literal(done), done)
 
 
 def _is_large(path: Path) -> bool:
@@ -179,9 +198,7 @@ def _read_any(
 
     skip = 0 if done.rows else layout.header_end
     with pa.OSFile(str(path)) as source:
-        size, stream = source.size(), _decompressed(source, path)
-        for start in range(0, done.offset, BLOCK_BYTES):  # A gzip stream cannot seek.
-            stream.read_buffer(min(BLOCK_BYTES, done.offset - start))
+        size, stream = source.size(), _rest(source, path, done)
         try:
             for batch in pa.csv.open_csv(
                 stream,

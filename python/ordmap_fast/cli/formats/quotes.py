@@ -6,6 +6,7 @@ Arrow's reader takes any quote at the start of a cell for the first kind: it dro
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple, TextIO
 
 BLOCK_CHARACTERS = 1 << 20
@@ -16,6 +17,12 @@ NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)
 LITERAL_CURE = "if quotes are part of the text, pass --quotes literal"
 
 
+class Lines(NamedTuple):
+    first: int
+    """The number in the file of the first."""
+    text: TextIO
+
+
 class Doubt(NamedTuple):
     line: int
     cause: str
@@ -23,19 +30,18 @@ class Doubt(NamedTuple):
     """Whether no program that encloses cells writes this quote. If not, it has two readings."""
 
 
-def are_literal(file: TextIO, skip: int, separator: str, width: int, enclosing: bool) -> bool:
-    """Read the header, which is `skip` lines down, and the rows. Raise if the quotes are unclear.
+def are_literal(header: Lines, rows: Lines, separator: str, width: int, enclosing: bool) -> bool:
+    """Read the lines, and raise if their quotes are unclear.
 
     Many programs write tab-separated text without quoting anything, and one stray quote shows
     that. Other files need quotes for their separators, so there it shows damage. `enclosing` is
     the user's word that quotes enclose cells.
     """
-    for _ in range(skip):
-        file.readline()
-    header = file.readline().removeprefix("\ufeff")
-    may_be_literal = separator == "\t" and not enclosing and not re.search(r'(^|\t)"', header)
+    names = header.text.read()
+    header.text.seek(0)
+    may_be_literal = separator == "\t" and not enclosing and not re.search(r'(^|\t)"', names)
     refused = None
-    for doubt in _doubts(header, file, separator, width, may_be_literal):
+    for doubt in chain(*(_doubts(x, separator, width, may_be_literal) for x in (header, rows))):
         if doubt.is_stray and may_be_literal:
             return True
         if doubt.is_stray or not enclosing:
@@ -43,25 +49,25 @@ def are_literal(file: TextIO, skip: int, separator: str, width: int, enclosing: 
         if refused and not may_be_literal:
             break
     if refused:
-        raise ValueError(f"line {skip + refused.line}: {refused.cause}")
+        raise ValueError(f"line {refused.line}: {refused.cause}")
     return False
 
 
-def _doubts(
-    header: str, file: TextIO, separator: str, width: int, anywhere: bool
-) -> Iterator[Doubt]:
-    """Up to the first stray quote. One in the middle of a cell counts only if `anywhere`."""
+def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[Doubt]:
+    """Up to the first stray quote. Only if `strict` is that one inside a cell, or before spaces."""
     edge = f"{re.escape(separator)}\n"
-    opening, closing = rf'(?<![^{edge}])"', rf'" *(?![^{edge}])'
+    padding = "" if strict else " *"
+    opening, closing = rf'(?<![^{edge}])"', rf'"{padding}(?![^{edge}])'
     enclosed = re.compile(opening + INSIDE + closing)
     in_a_line = rf'{opening}(?:[^"\n]++|"")*+{closing}'
-    in_a_cell = "" if anywhere else rf'|(?<=[^{edge}])"'
-    harmless = re.compile(rf'(?:[^"]++|{in_a_line}{in_a_cell})*+')
+    in_a_cell = "" if strict else rf'|(?<=[^{edge}])"'
+    next_doubt = re.compile(rf'(?:[^"]++|{in_a_line}{in_a_cell})*+(?=")')
 
-    line, block = 1, header
-    while block:
+    line, file = lines
+    while block := file.read(BLOCK_CHARACTERS) + file.readline():
         at = counted = 0
-        while '"' in block and (at := harmless.match(block, at).end()) < len(block):  # type: ignore[union-attr]
+        while '"' in block and (found := next_doubt.match(block, at)):
+            at = found.end()
             line, counted = line + block.count("\n", counted, at), at
             if LEFT_OPEN.match(block, at):
                 block += _rest_of_cell(file)
@@ -78,7 +84,6 @@ def _doubts(
                 yield Doubt(line, f"{cause}: {cure}", is_stray=False)
             at = cell.end()
         line += block.count("\n", counted)
-        block = file.read(BLOCK_CHARACTERS) + file.readline()
 
 
 def _rest_of_cell(file: TextIO) -> str:
