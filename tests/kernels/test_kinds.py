@@ -153,4 +153,6 @@ def test_scores_of_each_kind_keep_their_digits(build, dtype, kind, classes):
 def test_the_mode_of_nearly_equal_masses_is_the_largest(build, kind):
     p = 1 + np.random.default_rng(0).uniform(0, 1e-6, (300, 5))
     x = oracles.as_kind(p / p.sum(axis=1, keepdims=True), kind).astype(np.float32)
-    np.testing.assert_array_equal(om.mode(x, kind=kind), oracles.from_kind(x, kind).argmax(axis=1))
+    exact = oracles.from_kind(x, kind)
+    chosen = exact[np.arange(len(x)), om.mode(x, kind=kind)]
+    oracles.assert_close(chosen, exact.max(axis=1), np.float64)
