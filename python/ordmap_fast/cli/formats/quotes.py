@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple, TextIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 BLOCK_CHARACTERS = 1 << 20
 LONGEST_CELL = 8 << 20
 INSIDE = r'(?:[^"]++|"")*+'
@@ -62,11 +65,14 @@ def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[
     in_a_line = rf'{opening}(?:[^"\n]++|"")*+{closing}'
     in_a_cell = "" if strict else rf'|(?<=[^{edge}])"'
     next_doubt = re.compile(rf'(?:[^"]++|{in_a_line}{in_a_cell})*+(?=")')
+    # Most blocks need no search: each quote belongs to a cell that is enclosed within its line.
+    plain_cells = rf'^(?:[^"]*[{edge}])?(?:"(?:[^"\n]|"")*"[{edge}](?:[^"]*[{edge}])?)*$'
 
     line, file = lines
     while block := file.read(BLOCK_CHARACTERS) + file.readline():
         at = counted = 0
-        while '"' in block and (found := next_doubt.match(block, at)):
+        is_plain = '"' not in block or _matches(block, plain_cells)
+        while not is_plain and (found := next_doubt.match(block, at)):
             at = found.end()
             line, counted = line + block.count("\n", counted, at), at
             if LEFT_OPEN.match(block, at):
@@ -84,6 +90,11 @@ def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[
                 yield Doubt(line, f"{cause}: {cure}", is_stray=False)
             at = cell.end()
         line += block.count("\n", counted)
+
+
+def _matches(text: str, pattern: str) -> bool:
+    """Arrow's engine takes no longer where quotes are dense, as Python's does."""
+    return pc.match_substring_regex(pa.scalar(text, pa.binary()), pattern).as_py()
 
 
 def _rest_of_cell(file: TextIO) -> str:
