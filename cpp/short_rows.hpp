@@ -1,10 +1,11 @@
-// A short way for the commonest job: plain probabilities of a few classes.
+// A short way for the commonest job: plain probabilities or weights of a few classes.
 //
 // The statistics are the general ones, and give the same bits. Here the compiler knows the number
 // of classes, so it unrolls their loops and keeps a tile in registers.
 #pragma once
 
 #include "statistics/summary.hpp"
+#include "tile/kinds.hpp"
 #include "tile/labels.hpp"
 #include "tile/load.hpp"
 #include "tile/store.hpp"
@@ -39,6 +40,11 @@ template <class T, int Classes, bool ByRows,
     for (int c = 0; c < Classes; ++c) columns[c] = {column_of(sweep.source, c).data, size};
     const Source source{sweep.source.rows,       size, sweep.source.data,
                         sweep.source.row_stride, size, ByRows ? nullptr : columns};
+    // Totals that need no closer look, and no rescaling.
+    const bool weights = __builtin_strcmp(plan.kind, "weights") == 0;
+    const double margin = plan.tolerance - 2 * (Classes + 2) * FloatFormat<P>::epsilon;
+    const P least_total = weights ? kinds::least_plain_total : 1 - margin;
+    const P most_total = weights ? kinds::most_plain_total : 1 + margin;
     const P missing_result = sweep.output.missing, missing_leeway = plan.propagate ? 0 : -1;
 
     Batch labels = 0, results[Outputs];
@@ -60,7 +66,8 @@ template <class T, int Classes, bool ByRows,
             }
             tile.label = reinterpret_cast<const P*>(&labels)[part];
             const auto missing = tile.total != tile.total;
-            const P leeway = select(missing, missing_leeway, tile.leeway());
+            const P leeway = select(missing, missing_leeway,
+                                    minimum(tile.total - least_total, most_total - tile.total));
             if (rarely_any(signs_of(leeway) | tile.signs | signs_of(tile.label))) return begin;
             compute(tile, out);
             for (int i = 0; i < Outputs; ++i)
@@ -82,10 +89,11 @@ ShortSweep find_short_statistic(const Plan& plan) {
     if (is("crps")) return sweep_short_rows<T, Classes, ByRows, crps<P>>;
     if (is("mode")) return sweep_short_rows<T, Classes, ByRows, mode<P>>;
     if (is("brier")) return sweep_short_rows<T, Classes, ByRows, brier<P>>;
-    if (is("unimodality_deviation"))
-        return sweep_short_rows<T, Classes, ByRows, unimodality_deviation<P>>;
-    if constexpr (Classes <= 10)  // beyond that its fits outweigh what unrolling saves
+    if constexpr (Classes <= 10) {  // beyond that the fits outweigh what unrolling saves
+        if (is("unimodality_deviation"))
+            return sweep_short_rows<T, Classes, ByRows, unimodality_deviation<P>>;
         if (is("summary")) return sweep_short_rows<T, Classes, ByRows, summary<P>, 8>;
+    }
     return nullptr;
 }
 
@@ -96,7 +104,10 @@ ShortSweep find_short_sweep([[maybe_unused]] const Sweep& sweep) {
         const Plan& plan = sweep.plan;
         const Source& source = sweep.source;
         if (plan.classes > most_short_classes || plan.width != plan.classes || !plan.in_order ||
-            plan.tolerance > 0.5 || __builtin_strcmp(plan.kind, "proba") != 0)
+            plan.tolerance > 0.5)
+            return nullptr;
+        if (__builtin_strcmp(plan.kind, "proba") != 0 &&
+            __builtin_strcmp(plan.kind, "weights") != 0)
             return nullptr;
         if (lies_by_rows(source)) return find_short_statistic<T, true>(plan);
         if (source.row_stride == source.item_size) return find_short_statistic<T, false>(plan);

@@ -64,11 +64,13 @@ P highest(const P* values, Index count) {
     return peak;
 }
 
+constexpr double least_plain_total = 0x1p-16, most_plain_total = 0x1p32;
+
 // Brings extreme rows near 1 by a power of two, which changes no decision and keeps sums and
 // squares in range.
 template <class P>
 void rescale(Tile<P>& tile) {
-    const auto extreme = (tile.total < 0x1p-16) | (tile.total > 0x1p32);
+    const auto extreme = (tile.total < least_plain_total) | (tile.total > most_plain_total);
     if (!any(extreme)) return;
     using Format = FloatFormat<P>;
     const P power = minimum(exponent(abs(highest(tile.mass, tile.classes))), P(Format::bias - 1));
@@ -85,7 +87,8 @@ ORDMAP_INLINE Mask<P> has_mass(const Tile<P>& tile) {
 
 template <class P>
 ORDMAP_INLINE Mask<P> totals_one(const Tile<P>& tile) {
-    const P leeway = tile.leeway();
+    // Not negative where the total is surely within tolerance.
+    const P leeway = (tile.plan.tolerance - 2 * tile.rounding()) - abs(tile.total - 1);
     if constexpr (is_single<P>) {
         if (rarely_any(leeway < 0))
             return convert<P>(

@@ -41,9 +41,6 @@ struct Tile {
     // A bound on the relative error of a running sum of the masses.
     double rounding() const { return is_single<P> ? double(classes + 2) * 0x1p-24 : 0; }
 
-    // Not negative where the total is surely within tolerance of 1.
-    P leeway() const { return (plan.tolerance - 2 * rounding()) - abs(total - 1); }
-
     P at_label(const P* values) const {
         P found = values[0];
         for (Index j = 1; j < classes; ++j) {

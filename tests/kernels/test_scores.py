@@ -52,6 +52,8 @@ def test_the_total_of_a_long_row_has_its_small_masses(build, classes):
     oracles.assert_close(om.to_proba(x), p, x.dtype)
     oracles.assert_close(om.log_loss(y, x), -np.log(p[y, y]), x.dtype)
     assert om.mode(x).tolist() == [3] * len(x)
+    flat = np.zeros_like(x)
+    assert om.ord_map(flat, kind="logits").tolist() == [(classes - 1) // 2] * len(x)
 
 
 def test_large_threshold_weights_keep_their_digits(build, dtype):

@@ -14,7 +14,8 @@ INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 _MOST_CLASSES_IN_SINGLE = {
     "mode": 65_536,
     **dict.fromkeys(["probabilities", "log_loss", "zero_one_risk"], 1024),
-    **dict.fromkeys(["quantile", "crps", "brier", "entropy", "is_unimodal"], 128),
+    "quantile": 256,  # Beyond, too many rows come near the threshold and are added up again.
+    **dict.fromkeys(["crps", "brier", "entropy", "is_unimodal"], 128),
     **dict.fromkeys(["unimodality_deviation", "summary", "shape_summary"], 128),
     **dict.fromkeys(["risk", "absolute_risk"], 64),
 }
@@ -49,12 +50,14 @@ def prepare(plan: Plan) -> Kernel:
 def _single_suffices(plan: Plan) -> bool:
     """Return whether float32 arithmetic keeps scores within 1e-5, and decisions the same."""
     name, kind = plan.statistic, plan.kind
+    if (name, kind) == ("quantile", "logits"):  # Adding up again costs less than exp in float64.
+        return True
     if plan.class_count > _MOST_CLASSES_IN_SINGLE.get(name, 0) or plan.tolerance > 0.5:
         return False
     # Differences are rounded, which a tie, a repair or the check of a total would feel.
     if plan.slack and (name not in _SMOOTH or plan.repair or len(plan.slots) == plan.class_count):
         return False
-    if kind == "corn" and plan.class_count > 32 and name != "quantile":
+    if kind == "corn" and plan.class_count > (128 if name == "quantile" else 32):
         return False  # Every factor of a product is rounded.
     if name == "mode":  # Rounding must not choose among nearly equal masses.
         return kind not in THRESHOLD_KINDS
