@@ -76,6 +76,12 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self.scale_[om.bayes_decision(self._proba_on_scale(X), self.loss)]
 
 
+class OrdinalScorer:
+    """A scorer that needs the order of the classes, and takes it from `classes` if that is set."""
+
+    classes: ArrayLike | None
+
+
 def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
     """The scale that `classes` or else the type of `y` states, or None if neither does."""
     if classes is None and y is not None:

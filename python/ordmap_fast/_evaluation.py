@@ -39,7 +39,7 @@ def evaluate(
 
     def reduce(start: int, stop: int) -> tuple[int, Sums, list[tuple[Any, Any]]]:
         rows, kept = sweep.summarise(start, stop)
-        weight = None if weights is None else _read_weights(weights, start, stop, kept)
+        weight = None if weights is None else read_weights(weights, start, stop, kept)
         piece_sums = _sum_rows(rows, weight, labelled)
         cells = _count_cells(rows, weight, class_count) if labelled else []
         return len(rows.mode), piece_sums, cells
@@ -57,7 +57,8 @@ def evaluate(
     return Report(n, sweep.size - n, classes, median, mode, Sums(*sums.tolist()))
 
 
-def _read_weights(column: Column, start: int, stop: int, kept: np.ndarray | slice) -> np.ndarray:
+def read_weights(column: Column, start: int, stop: int, kept: np.ndarray | slice) -> np.ndarray:
+    """Return the weights of the `kept` rows of a piece, refusing any that cannot be one."""
     weight = column.numbers(start, stop)[kept]
     if weight.size and not (weight.min() >= 0 and weight.max() < np.inf):
         row = int(np.argmin((weight >= 0) & (weight < np.inf)))

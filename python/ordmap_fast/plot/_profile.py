@@ -12,7 +12,7 @@ import numpy as np
 
 import ordmap_fast as om
 from ordmap_fast._engine.summary import Summary, SummarySweep
-from ordmap_fast._evaluation import _read_weights
+from ordmap_fast._evaluation import read_weights
 from ordmap_fast._intake.scale import brief
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
@@ -154,11 +154,7 @@ class _Batch:
         def read(start: int, stop: int) -> np.ndarray:
             rows, kept = sweep.summarise(start, stop)
             index = np.arange(start, stop)[kept]
-            w = (
-                np.ones(len(index))
-                if weights is None
-                else _read_weights(weights, start, stop, kept)
-            )
+            w = np.ones(len(index)) if weights is None else read_weights(weights, start, stop, kept)
             return np.stack([index, w, *rows[:fields]]).compress(w > 0, axis=1)
 
         index, self._weights, *figures = np.hstack([np.empty((2 + fields, 0)), *sweep.map(read)])

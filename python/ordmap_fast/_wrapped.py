@@ -1,0 +1,177 @@
+"""What a wrapped estimator holds, at any depth, that must know of the scale or the labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ordmap_fast._estimator import OrdinalClassifier, OrdinalScorer, declared_scale, positions
+from ordmap_fast._extras import needs_extra
+
+with needs_extra("sklearn"):
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.metrics import get_scorer, get_scorer_names
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.utils.validation import column_or_1d
+
+# These number the labels that they find 0..M-1, in sorted order, before their parts see them.
+_RENUMBERING = (
+    BaggingClassifier,
+    CalibratedClassifierCV,
+    LogisticRegressionCV,
+    StackingClassifier,
+    VotingClassifier,
+)
+# The parts of these do not learn from our labels: they are fitted already, or learn yes or no.
+_SEALED = (FrozenEstimator, OneVsRestClassifier)
+_FITTED_PARTS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_")
+_GRIDS = ("param_grid", "param_distributions")
+_KEYED_BY_LABEL = ("class_weight", "class_weights", "sampling_strategy")
+_ONE_LABEL = ("constant", "pos_label")
+
+
+def scale_within(estimator: Any) -> ArrayLike | None:
+    """The scale declared to this estimator, or to one inside a pipeline, search or ensemble."""
+    for part in _parts(estimator, fitted=True):
+        if isinstance(part, OrdinalClassifier) and getattr(part, "_scale_is_declared", False):
+            return part.scale_
+        if isinstance(part, OrdinalClassifier | OrdinalScorer) and part.classes is not None:
+            return part.classes
+    return None
+
+
+def pass_scale_on(estimator: Any, scale: NDArray[Any], indices: NDArray[np.intp]) -> None:
+    """Give `scale` to the parts of a clone that have none. `indices` are the training labels'."""
+    narrow = _without_empty_classes(estimator)
+    for part in _ordinal_parts(estimator):
+        if part.classes is None:
+            part.classes = scale[np.unique(indices)] if part in narrow else scale
+
+
+class Codes:
+    """Numbers that stand for labels, in everything that a wrapped estimator is told.
+
+    The classes that have rows are 0..M-1 in sorted order, so an ensemble's own renumbering changes
+    nothing. The other classes follow.
+    """
+
+    def __init__(self, seen: NDArray[Any], scale: NDArray[Any]) -> None:
+        self.seen, self.labels = seen, np.concatenate([seen, np.setdiff1d(scale, seen)])
+
+    def rewrite(self, estimator: Any, declared: NDArray[Any] | None) -> None:
+        """Put codes for the labels in the parameters of a clone and of everything in it."""
+        for part in _parts(estimator, _SEALED):
+            if hasattr(part, "set_params"):
+                for name, value in part.get_params(deep=False).items():
+                    if (coded := self._parameter(name, value)) is not value:
+                        part.set_params(**{name: coded})
+        narrow = _without_empty_classes(estimator)
+        for part in _ordinal_parts(estimator):
+            scale = declared_scale(None, declared if part.classes is None else part.classes)
+            if scale is not None:
+                order = positions(scale, self.labels, "a wrapped estimator's classes")
+                part.classes = order[order < len(self.seen)] if part in narrow else order
+
+    def fit_parameter(self, name: str, value: Any) -> Any:
+        """Validation labels must be numbered as the training labels are."""
+        if value is None:
+            return None
+        if name.endswith("eval_set"):
+            return [(X, positions(column_or_1d(y), self.seen, name)) for X, y in value]
+        if name.endswith("eval_y") and isinstance(value, tuple):
+            return tuple(self.fit_parameter(name, y) for y in value)
+        if name.endswith(("eval_y", "y_val")):
+            return positions(column_or_1d(value), self.labels, name)
+        if name.endswith("eval_class_weight"):
+            return [self._parameter("class_weight", weights) for weights in value]
+        return value
+
+    def _parameter(self, path: str, value: Any) -> Any:
+        name = path.rpartition("__")[2]
+        if name in _KEYED_BY_LABEL and isinstance(value, dict):
+            pairs = zip(self._of(list(value), path), value.values(), strict=True)
+            return {code: amount for code, amount in pairs if code < len(self.seen)}
+        if name in _ONE_LABEL and value is not None:
+            return self._of([value], path)[0]
+        if name in _GRIDS and isinstance(value, list | tuple):
+            return [self._parameter(path, grid) for grid in value]
+        if name in _GRIDS and isinstance(value, dict):
+            return value | {
+                key: [self._parameter(key, candidate) for candidate in candidates]
+                for key, candidates in value.items()
+                if isinstance(candidates, list | tuple | np.ndarray)
+            }
+        return value
+
+    def _of(self, labels: list[Any], name: str) -> list[int]:
+        return positions(np.fromiter(labels, object), self.labels, name).tolist()
+
+
+def needs_codes(estimator: Any, scale: NDArray[Any], declared: bool) -> bool:
+    """Whether the labels as given would be refused, or be renumbered away from their scale.
+
+    XGBoost takes only 0..M-1 as labels, and scikit-learn refuses fractions and intervals.
+    """
+    parts = list(_parts(estimator))
+    if any(base.__module__.startswith("xgboost.") for p in parts for base in type(p).__mro__):
+        return True
+    ensembles = [part for part in _parts(estimator, _SEALED) if isinstance(part, _RENUMBERING)]
+    if declared and _ordinal_parts(ensembles):
+        return True
+    unusual = scale.dtype.kind == "O" or (scale.dtype.kind == "f" and (scale % 1).any())
+    models = [part for part in parts if isinstance(part, OrdinalClassifier)]
+    return bool(unusual) and scale_within(models) is None
+
+
+def _parts(value: Any, sealed: tuple[type, ...] = (), fitted: bool = False) -> Iterator[Any]:
+    """The estimators and CRPS scorers in `value` at every depth, a search's candidates included.
+
+    The types in `sealed` are left out, with all that they hold. With `fitted`, the fitted copies
+    that an estimator keeps come before the parameters that they were cloned from.
+    """
+    inner: Any = ()
+    if isinstance(value, (type, *sealed)):
+        return
+    if isinstance(value, OrdinalScorer):
+        yield value
+    elif hasattr(value, "get_params"):
+        yield value
+        copies = [getattr(value, name, None) for name in _FITTED_PARTS if fitted]
+        inner = [*copies, *value.get_params(deep=False).values()]
+    elif isinstance(value, dict):
+        inner = value.values()
+    elif isinstance(value, list | tuple):
+        inner = value
+    elif fitted:
+        inner = [value.estimator] if hasattr(value, "estimator") else ()  # A calibrated pair.
+    for each in inner:
+        yield from _parts(each, sealed, fitted)
+
+
+def _ordinal_parts(estimator: Any) -> list[OrdinalClassifier | OrdinalScorer]:
+    """What has yet to see the labels in a fit of `estimator`, and needs their order."""
+    return [
+        p for p in _parts(estimator, _SEALED) if isinstance(p, OrdinalClassifier | OrdinalScorer)
+    ]
+
+
+def _without_empty_classes(estimator: Any) -> list[OrdinalClassifier]:
+    """The models whose probabilities go to an ensemble or a metric that takes no spare column."""
+    takers = [
+        part
+        for part in _parts(estimator, _SEALED)
+        if isinstance(part, _RENUMBERING) or _reads_columns(getattr(part, "scoring", None))
+    ]
+    return [part for part in _ordinal_parts(takers) if isinstance(part, OrdinalClassifier)]
+
+
+def _reads_columns(scoring: Any) -> bool:
+    """Whether `scoring` holds one of scikit-learn's metrics of probabilities, such as log loss."""
+    if isinstance(scoring, dict | list | tuple | set):
+        return any(map(_reads_columns, scoring.values() if isinstance(scoring, dict) else scoring))
+    scorer = get_scorer(scoring) if scoring in get_scorer_names() else scoring
+    return getattr(scorer, "_response_method", "predict") != "predict"
