@@ -87,3 +87,17 @@ def test_axis_and_out_are_heeded_each_time(backend):
         out = np.empty(2, np.int8)
         assert om.mode(square, kind="weights", out=out) is out
         assert out.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_parameters_changed_in_place_are_read_again(backend, container):
+    y, levels, weights = np.array([0, 2]), container([0.25, 0.75]), container([1.0, 0.0])
+    loss = container([[0, 1, 1], [1, 0, 1], [1, 1, 0]])
+    assert thrice(om.quantile, P, levels).tolist() == [[0, 1], [0, 2]]
+    assert thrice(om.crps, y, P, threshold_weights=weights).tolist() == [0.25, 0.0625]
+    assert thrice(om.bayes_decision, P, loss).tolist() == [0, 2]
+    levels[0], weights[0], loss[2][0] = 0.5, 2, 9
+    assert thrice(om.quantile, P, levels).tolist() == [[0, 1], [1, 2]]
+    assert thrice(om.crps, y, P, True, weights).tolist() == [0.25, 0.0625]
+    assert thrice(om.crps, y, P, False, weights).tolist() == [0.5, 0.125]
+    assert thrice(om.bayes_decision, P, loss).tolist() == [1, 2]

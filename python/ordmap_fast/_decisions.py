@@ -9,10 +9,9 @@ import numpy as np
 
 from ._engine.options import Keywords
 from ._engine.rows import per_row
-from ._engine.statistic import Statistic, check_table_size, finite_numbers
+from ._engine.statistic import Statistic, check_table_size, finite_numbers, of_numbers
 from ._intake.scale import brief, indices_named, label_list, named_order
 
-_LARGEST_KEPT_LOSS = 64 * 64
 _LEAST_LEVEL = 1e-300  # A lower threshold could round to 0, which a class without mass reaches.
 
 _MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
@@ -54,7 +53,8 @@ def quantile(proba: Any, q: float | Sequence[float], **keywords: Unpack[Keywords
     >>> quantile([[0.1, 0.2, 0.3, 0.4]], [0.1, 0.5, 0.9])
     array([[0, 2, 3]])
     """
-    return per_row(_one_quantile(q) if type(q) is float else _quantiles(q), proba, keywords)
+    statistic = _one_quantile(q) if type(q) is float else of_numbers(_quantiles, q)
+    return per_row(statistic, proba, keywords)
 
 
 def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Any:
@@ -89,9 +89,8 @@ def _quantiles(q: Any) -> Statistic:
     if levels.ndim > 1 or levels.size == 0 or not ((levels > 0) & (levels < 1)).all():
         raise ValueError(f"q must be a number or a sequence of numbers with 0 < q < 1, not {q!r}")
     shares = np.maximum(levels, _LEAST_LEVEL)
-    if levels.ndim == 0:
-        return Statistic("quantile", "decision", lambda _: shares)
-    return Statistic("quantile", "decision", lambda _: shares, levels.tolist(), reusable=False)
+    axis = levels.tolist() if levels.ndim else None
+    return Statistic("quantile", "decision", lambda _: shares, axis)
 
 
 _one_quantile = lru_cache(_quantiles)
@@ -104,18 +103,10 @@ def _named(loss: str, statistics: dict[str, Statistic]) -> Statistic:
 
 
 def _by_matrix(name: str, loss: Any, proba: Any, keywords: Keywords) -> Statistic:
-    if type(loss) is np.ndarray and loss.size <= _LARGEST_KEPT_LOSS and loss.dtype.kind in "if":
-        return _by_kept_matrix(name, loss.tobytes(), loss.dtype, loss.shape)
-    table = finite_numbers(loss, "loss")
     if hasattr(loss, "loc") and hasattr(loss, "columns"):  # A pandas frame names its classes.
-        table = table[np.ix_(*_scale_orders(loss, proba, keywords.get("classes")))]
-    return _risk_statistic(name, table, reusable=False)
-
-
-@lru_cache(16)
-def _by_kept_matrix(name: str, data: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> Statistic:
-    table = finite_numbers(np.frombuffer(data, dtype).reshape(shape), "loss")
-    return _risk_statistic(name, table, reusable=True)
+        table = finite_numbers(loss, "loss")
+        loss = table[np.ix_(*_scale_orders(loss, proba, keywords.get("classes")))]
+    return of_numbers(_risk_statistic, loss, name)
 
 
 def _scale_orders(loss: Any, proba: Any, classes: Any) -> list[np.ndarray]:
@@ -134,7 +125,9 @@ def _scale_orders(loss: Any, proba: Any, classes: Any) -> list[np.ndarray]:
     return [named_order(names, classes) for names in axes]
 
 
-def _risk_statistic(name: str, table: np.ndarray, reusable: bool) -> Statistic:
+def _risk_statistic(loss: Any, name: str) -> Statistic:
+    table = finite_numbers(loss, "loss")
+
     def losses(class_count: int) -> np.ndarray:
         check_table_size(class_count, "a loss matrix")
         _check_shape(table.shape, class_count)
@@ -147,8 +140,8 @@ def _risk_statistic(name: str, table: np.ndarray, reusable: bool) -> Statistic:
         return scaled - scaled.min(axis=1, keepdims=True)
 
     if name == "risk":
-        return Statistic(name, "score", losses, "classes", reusable=reusable)
-    return Statistic(name, "decision", regrets, reusable=reusable)
+        return Statistic(name, "score", losses, "classes")
+    return Statistic(name, "decision", regrets)
 
 
 def _check_shape(shape: tuple[int, ...], class_count: int) -> None:

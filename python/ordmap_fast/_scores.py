@@ -8,7 +8,7 @@ import numpy as np
 
 from ._engine.options import Keywords, check_flag
 from ._engine.rows import per_row
-from ._engine.statistic import Statistic, finite_numbers, one_number
+from ._engine.statistic import Statistic, finite_numbers, of_numbers, one_number
 
 _BRIER = Statistic("brier", "score", labelled=True)
 _CRPS = Statistic("crps", "score", lambda k: np.ones(k - 1), labelled=True)
@@ -35,17 +35,7 @@ def crps(
         check_flag(normalize, "normalize")
     if threshold_weights is None:
         return per_row(_MEAN_CRPS if normalize else _CRPS, proba, keywords, y_true)
-    given = finite_numbers(threshold_weights, "threshold_weights")
-
-    def weights(class_count: int) -> np.ndarray:
-        if given.shape != (class_count - 1,) or (given < 0).any():
-            raise ValueError(
-                f"threshold_weights must be {class_count - 1} non-negative numbers, one for each"
-                f" threshold between {class_count} classes, not {given.tolist()}"
-            )
-        return given / (class_count - 1) if normalize else given
-
-    weighted = Statistic("crps", "score", weights, labelled=True, reusable=False)
+    weighted = of_numbers(_weighted_crps, threshold_weights, normalize)
     return per_row(weighted, proba, keywords, y_true)
 
 
@@ -76,6 +66,20 @@ def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Any:
     array([1.5])
     """
     return per_row(_entropy(one_number(base, "base")), proba, keywords)
+
+
+def _weighted_crps(threshold_weights: Any, normalize: bool) -> Statistic:
+    given = finite_numbers(threshold_weights, "threshold_weights")
+
+    def weights(class_count: int) -> np.ndarray:
+        if given.shape != (class_count - 1,) or (given < 0).any():
+            raise ValueError(
+                f"threshold_weights must be {class_count - 1} non-negative numbers, one for each"
+                f" threshold between {class_count} classes, not {given.tolist()}"
+            )
+        return given / (class_count - 1) if normalize else given
+
+    return Statistic("crps", "score", weights, labelled=True)
 
 
 @lru_cache

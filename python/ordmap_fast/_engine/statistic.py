@@ -1,12 +1,14 @@
 """What a public function asks a backend for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 MAX_TABLE_CLASSES = 4096
+_MOST_NUMBERS_KEPT = 64 * 64
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,6 +42,25 @@ class Statistic:
         if self.result == "score":
             return float_type
         return np.dtype(np.intp if self.result == "decision" else np.bool_)
+
+
+def of_numbers(build: Callable[..., Statistic], numbers: Any, *settings: Any) -> Statistic:
+    """Return ``build(numbers, *settings)``: for a few plain numbers, the same object each time."""
+    if type(numbers) in (np.ndarray, list, tuple):
+        try:
+            array = np.asarray(numbers)
+            if array.size <= _MOST_NUMBERS_KEPT and array.dtype.kind in "if":
+                return _of_bytes(build, array.tobytes(), array.dtype, array.shape, *settings)
+        except ValueError:
+            pass  # It is raised again below, in words about the numbers as they were given.
+    return replace(build(numbers, *settings), reusable=False)
+
+
+@lru_cache(32)
+def _of_bytes(
+    build: Callable[..., Statistic], data: bytes, dtype: np.dtype, shape: Any, *settings: Any
+) -> Statistic:
+    return build(np.frombuffer(data, dtype).reshape(shape), *settings)
 
 
 def finite_numbers(value: Any, name: str) -> np.ndarray:
