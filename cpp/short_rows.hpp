@@ -61,7 +61,9 @@ template <class T, int Classes, bool ByRows,
                 for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
                 load_rows<T>(source, first, tile);
             } else {
-                for (const Column& column : columns) prefetch(column.data, first * size + 1024);
+                // The processor follows a few columns by itself, and needs only the last step.
+                constexpr Index lead = Classes <= 10 ? 320 : 1024;
+                for (const Column& column : columns) prefetch(column.data, first * size + lead);
                 load_columns<T, P, true>(source, first, tile);
             }
             tile.label = reinterpret_cast<const P*>(&labels)[part];
