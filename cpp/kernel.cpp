@@ -2,6 +2,7 @@
 // Compiled once for each instruction set, with ORDMAP_ISA as its name.
 #include "short_rows.hpp"
 #include "statistics/summary.hpp"
+#include "threshold_count.hpp"
 #include "tile/labels.hpp"
 #include "tile/load.hpp"
 #include "tile/logit_kinds.hpp"
@@ -73,9 +74,7 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     P* const results = static_cast<P*>(workspace);
     Tile<P> tile(plan, results + plan.outputs);
     tile.wants_log_mass = statistic.wants_log_mass;
-    if (end - begin > 4 * P::rows)
-        tile.ahead = {sweep.source, plan, begin,
-                      reinterpret_cast<const char**>(tile.spare(Tile<P>::spare_arrays))};
+    if (end - begin > 4 * P::rows) tile.look_ahead(sweep.source, begin);
 
     const Index rows = end - begin < P::rows ? end - begin : P::rows;
     for (Index next = begin; next < end; next += P::rows) {
@@ -137,27 +136,39 @@ Index sweep_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
     return sweep_tiles<S, FullPack<T>>(sweep, begin, end, workspace);
 }
 
-// Plain rows go the short way. From one that is not, a stretch goes the general way.
-template <class T>
+// Takes plain rows a short way if there is one, and returns the row at which it stopped.
+template <class S, class T>
+Index skip_plain_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
+    const Plan& plan = sweep.plan;
+    const Cumulative* const kind = find(cumulative_kinds, plan.kind);
+    if (kind && __builtin_strcmp(plan.statistic, "quantile") == 0 && plan.outputs == 1 &&
+        plan.width < plan.classes && plan.classes <= most_classes_in_full_packs)
+        return count_thresholds<T, FullPack<S>>(sweep, *kind, begin, end, workspace);
+    if constexpr (std::is_same_v<S, T>)
+        if (const ShortSweep short_sweep = find_short_sweep<T>(sweep))
+            return short_sweep(sweep, begin, end);
+    return begin;
+}
+
+// From a row that is not plain, a stretch goes the general way. It is longer if none was plain.
+template <class S, class T>
 Index sweep_any(const Sweep& sweep, Index begin, Index end, void* workspace) {
-    constexpr Index stretch = 32 * longest_tile;
-    while (end - begin > 2 * longest_tile) {
-        const ShortSweep short_sweep = find_short_sweep<T>(sweep);
-        if (!short_sweep) break;
-        begin = short_sweep(sweep, begin, end);
-        const Index stop = end - begin > stretch ? begin + stretch : end;
-        if (const Index bad = sweep_rows<T, T>(sweep, begin, stop, workspace); bad != no_bad_row)
+    constexpr Index shortest_stretch = 32 * longest_tile;
+    for (Index stretch = shortest_stretch; end - begin > 2 * longest_tile;) {
+        const Index first = skip_plain_rows<S, T>(sweep, begin, end, workspace);
+        stretch = first == begin ? 2 * stretch : shortest_stretch;
+        begin = end - first > stretch ? first + stretch : end;
+        if (const Index bad = sweep_rows<S, T>(sweep, first, begin, workspace); bad != no_bad_row)
             return bad;
-        begin = stop;
     }
-    return sweep_rows<T, T>(sweep, begin, end, workspace);
+    return sweep_rows<S, T>(sweep, begin, end, workspace);
 }
 
 Index run(const Sweep& sweep, Index begin, Index end, void* workspace) {
     [[maybe_unused]] const FlushTinyResults flush;
-    if (sweep.source.item_size == 8) return sweep_any<double>(sweep, begin, end, workspace);
-    if (sweep.plan.single_suffices) return sweep_any<float>(sweep, begin, end, workspace);
-    return sweep_rows<float, double>(sweep, begin, end, workspace);
+    if (sweep.source.item_size == 8) return sweep_any<double, double>(sweep, begin, end, workspace);
+    if (sweep.plan.single_suffices) return sweep_any<float, float>(sweep, begin, end, workspace);
+    return sweep_any<float, double>(sweep, begin, end, workspace);
 }
 
 bool knows(const Plan& plan) {

@@ -13,14 +13,27 @@
 namespace ordmap::ORDMAP_ISA {
 
 constexpr int most_short_classes = 16;
+constexpr int most_shuffled_classes = 8;  // beyond that the general way is as fast
+
+enum class Layout { rows, shuffled_rows, columns };
 
 template <class T>
 using ShortPack = Pack<T, lanes_of<Vector<T>>, cache_line / vector_bytes>;
 
+// Registers have no index, so the masses go through memory.
+template <int Classes, class P>
+ORDMAP_INLINE void reorder(const std::int32_t* slots, Tile<P>& tile) {
+    P moved[Classes];
+    for (int c = 0; c < Classes; ++c) moved[slots[c]] = tile.mass[c];
+    kinds::Masses<P> masses(tile);
+    for (int j = 0; j < Classes; ++j) masses.set(j, moved[j]);
+    masses.finish(tile);
+}
+
 // Returns the row at which it stopped: near the end, or near a row that needs a closer look.
 using ShortSweep = Index (*)(const Sweep&, Index begin, Index end);
 
-template <class T, int Classes, bool ByRows,
+template <class T, int Classes, Layout layout,
           void (*compute)(const Tile<ShortPack<T>>&, ShortPack<T>*), int Outputs = 1>
 [[gnu::flatten]] Index sweep_short_rows(const Sweep& sweep, Index begin, Index end) {
     using P = ShortPack<T>;
@@ -28,6 +41,7 @@ template <class T, int Classes, bool ByRows,
     static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                                8, 9, 10, 11, 12, 13, 14, 15};
     constexpr Index size = sizeof(T);
+    constexpr bool by_rows = layout != Layout::columns;
 
     // Copies that nothing else can change, with what is known in place.
     double parameters[Classes];
@@ -37,9 +51,13 @@ template <class T, int Classes, bool ByRows,
     plan.classes = plan.width = Classes, plan.outputs = Outputs, plan.slack = 0;
     plan.slots = slots, plan.parameters = parameters;
     Column columns[Classes];
-    for (int c = 0; c < Classes; ++c) columns[c] = {column_of(sweep.source, c).data, size};
+    std::int32_t given_slots[Classes];
+    for (int c = 0; c < Classes; ++c) {
+        given_slots[c] = sweep.plan.slots[c];
+        columns[given_slots[c]] = {column_of(sweep.source, c).data, size};
+    }
     const Source source{sweep.source.rows,       size, sweep.source.data,
-                        sweep.source.row_stride, size, ByRows ? nullptr : columns};
+                        sweep.source.row_stride, size, by_rows ? nullptr : columns};
     // Totals that need no closer look, and no rescaling.
     const bool weights = __builtin_strcmp(plan.kind, "weights") == 0;
     const double margin = plan.tolerance - 2 * (Classes + 2) * FloatFormat<P>::epsilon;
@@ -49,17 +67,18 @@ template <class T, int Classes, bool ByRows,
 
     Batch labels = 0, results[Outputs];
     for (; begin + longest_tile <= end; begin += longest_tile) {
-        if (ByRows && !pieces_fit<T>(source, Classes, begin, longest_tile)) break;
+        if (by_rows && !pieces_fit<T>(source, Classes, begin, longest_tile)) break;
         if (sweep.labels.item_size) load_labels(sweep.labels, begin, longest_tile, labels);
 #pragma GCC unroll 1
         for (int part = 0; part < longest_tile / P::rows; ++part) {
             const Index first = begin + part * P::rows;
             P memory[Tile<P>::packs_needed(Classes)], out[Outputs];
             Tile<P> tile(plan, memory);
-            if constexpr (ByRows) {
+            if constexpr (by_rows) {
                 const Index ahead = (first + 8192 / (Classes * size)) * source.row_stride;
                 for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
                 load_rows<T>(source, first, tile);
+                if constexpr (layout == Layout::shuffled_rows) reorder<Classes>(given_slots, tile);
             } else {
                 // The processor follows a few columns by itself, and needs only the last step.
                 constexpr Index lead = Classes <= 10 ? 320 : 1024;
@@ -80,21 +99,21 @@ template <class T, int Classes, bool ByRows,
     return begin;
 }
 
-template <class T, bool ByRows, int Classes = most_short_classes>
+template <class T, Layout layout, int Classes = most_short_classes>
 ShortSweep find_short_statistic(const Plan& plan) {
     using P = ShortPack<T>;
     if constexpr (Classes > 2)
-        if (plan.classes < Classes) return find_short_statistic<T, ByRows, Classes - 1>(plan);
+        if (plan.classes < Classes) return find_short_statistic<T, layout, Classes - 1>(plan);
     const auto is = [&](const char* name) { return __builtin_strcmp(plan.statistic, name) == 0; };
     if (is("quantile") && plan.outputs == 1)
-        return sweep_short_rows<T, Classes, ByRows, quantile<P>>;
-    if (is("crps")) return sweep_short_rows<T, Classes, ByRows, crps<P>>;
-    if (is("mode")) return sweep_short_rows<T, Classes, ByRows, mode<P>>;
-    if (is("brier")) return sweep_short_rows<T, Classes, ByRows, brier<P>>;
+        return sweep_short_rows<T, Classes, layout, quantile<P>>;
+    if (is("crps")) return sweep_short_rows<T, Classes, layout, crps<P>>;
+    if (is("mode")) return sweep_short_rows<T, Classes, layout, mode<P>>;
+    if (is("brier")) return sweep_short_rows<T, Classes, layout, brier<P>>;
     if constexpr (Classes <= 10) {  // beyond that the fits outweigh what unrolling saves
         if (is("unimodality_deviation"))
-            return sweep_short_rows<T, Classes, ByRows, unimodality_deviation<P>>;
-        if (is("summary")) return sweep_short_rows<T, Classes, ByRows, summary<P>, 8>;
+            return sweep_short_rows<T, Classes, layout, unimodality_deviation<P>>;
+        if (is("summary")) return sweep_short_rows<T, Classes, layout, summary<P>, 8>;
     }
     return nullptr;
 }
@@ -105,14 +124,18 @@ ShortSweep find_short_sweep([[maybe_unused]] const Sweep& sweep) {
     if constexpr (vector_bytes > 16) {
         const Plan& plan = sweep.plan;
         const Source& source = sweep.source;
-        if (plan.classes > most_short_classes || plan.width != plan.classes || !plan.in_order ||
-            plan.tolerance > 0.5)
+        if (plan.classes > most_short_classes || plan.width != plan.classes || plan.tolerance > 0.5)
             return nullptr;
         if (__builtin_strcmp(plan.kind, "proba") != 0 &&
             __builtin_strcmp(plan.kind, "weights") != 0)
             return nullptr;
-        if (lies_by_rows(source)) return find_short_statistic<T, true>(plan);
-        if (source.row_stride == source.item_size) return find_short_statistic<T, false>(plan);
+        if (lies_by_rows(source)) {
+            if (plan.in_order) return find_short_statistic<T, Layout::rows>(plan);
+            if (plan.classes <= most_shuffled_classes)
+                return find_short_statistic<T, Layout::shuffled_rows, most_shuffled_classes>(plan);
+        } else if (source.row_stride == source.item_size) {
+            return find_short_statistic<T, Layout::columns>(plan);
+        }
     }
     return nullptr;
 }

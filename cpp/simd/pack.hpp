@@ -25,7 +25,8 @@ struct Pack {
     Pack() = default;
     template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
     ORDMAP_INLINE Pack(Number x) {
-        for (V& each : v) each = broadcast(T(x), indices<Lanes>);
+#pragma GCC unroll 16  // as a loop, zeros become a slow memset
+        for (int i = 0; i < N; ++i) v[i] = broadcast(T(x), indices<Lanes>);
     }
     // Spelt out because GCC copies a large struct through memory, in narrow pieces.
     ORDMAP_INLINE Pack(const Pack& other) { *this = other; }

@@ -20,9 +20,14 @@ ORDMAP_INLINE P first_reaching(const Tile<P>& tile, double share) {
     return convert<P>(from_count<W>(below));
 }
 
+// The share of the total that counts as reaching `level`.
+ORDMAP_INLINE double share_of(const Plan& plan, double level) {
+    return level - plan.tie > level / 2 ? level - plan.tie : level / 2;
+}
+
 template <class P>
 ORDMAP_INLINE P quantile_at(const Tile<P>& tile, double level) {
-    const double tie = tile.plan.tie, share = level - tie > level / 2 ? level - tie : level / 2;
+    const double share = share_of(tile.plan, level);
     if constexpr (is_single<P>) {
         // float32 gives the same answer unless a sum comes within its rounding of the threshold.
         // Read as unsigned, a negative excess is above all others.

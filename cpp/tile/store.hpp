@@ -3,6 +3,7 @@
 
 #include "../simd/pack.hpp"
 #include "../simd/transpose.hpp"
+#include "lookahead.hpp"
 
 namespace ordmap::ORDMAP_ISA {
 
@@ -13,13 +14,15 @@ ORDMAP_INLINE Out cast_result(T x) {
     else return Out(x);
 }
 
-// The last piece of a row overlaps the one before.
+// The last piece of a row overlaps the one before. Later rows are asked for meanwhile, in order.
 template <class Out, int Size, class P>
 [[gnu::noinline]] void store_rows(char* to, Index stride, const P* results, Index count) {
     constexpr int lanes = lanes_of<Vector<Out>>;
     using Stored = Pack<Out, lanes, P::rows / lanes>;
     for (Index next = 0; next < count; next += Size) {
         const Index c = next < count - Size ? next : count - Size;
+        for (Index byte = 0; byte < Size * Index(sizeof(Stored)); byte += cache_line)
+            prefetch(to, P::rows * stride + 2048 + c * Index(sizeof(Stored)) + byte);
         Stored packs[Size];
 #pragma GCC unroll 8
         for (int k = 0; k < Size; ++k) packs[k] = convert<Stored>(results[c + k]);

@@ -28,6 +28,10 @@ struct Tile {
     static constexpr Index packs_needed(Index count) { return (2 + spare_arrays) * (count + 2); }
     P* spare(int which) const { return mass + (1 + which) * (classes + 2); }
 
+    void look_ahead(const Source& source, Index first) {
+        ahead = {source, plan, first, reinterpret_cast<const char**>(spare(spare_arrays))};
+    }
+
     // For the first pass of a statistic that is quick enough to wait for memory.
     ORDMAP_INLINE void fetch_ahead(Index j) const { ahead.ask(1, j); }
 

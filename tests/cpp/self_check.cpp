@@ -190,7 +190,8 @@ int main() {
               "shape_summary", "summary"})
             failures += check_everywhere({statistic, "proba", classes, 0});
         for (const char* kind : {"weights", "logits", "cdf", "survival", "coral", "corn"})
-            failures += check_everywhere({"crps", kind, classes, 0});
+            for (const char* statistic : {"crps", "quantile"})
+                failures += check_everywhere({statistic, kind, classes, 0});
     }
     for (const auto& kernel : usable_kernels()) std::printf("%s ", kernel.first.c_str());
     std::printf("checked: %d failures\n", failures);

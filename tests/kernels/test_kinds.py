@@ -156,3 +156,55 @@ def test_the_mode_of_nearly_equal_masses_is_the_largest(build, kind):
     exact = oracles.from_kind(x, kind)
     chosen = exact[np.arange(len(x)), om.mode(x, kind=kind)]
     oracles.assert_close(chosen, exact.max(axis=1), np.float64)
+
+
+@pytest.mark.parametrize("kind", ["cdf", "survival", "coral"])
+@pytest.mark.parametrize("classes", [2, 5, 40])
+@pytest.mark.parametrize("level", [1e-9, 0.25, 0.5, 0.9])
+def test_a_quantile_of_cumulative_values_is_the_same_in_any_batch(
+    build, dtype, kind, classes, level
+):
+    rng = np.random.default_rng(classes)
+    below = np.sort(rng.uniform(0.001, 0.999, (9000, classes - 1)), axis=1)
+    tie = 2.0**-22 if dtype == "float32" else 1e-12
+    edge = max(level - tie, level / 2)
+    near = [level, edge, *(edge + sign * tie / 2**n for sign in (1, -1) for n in (1, 3, 10))]
+    below[100 : 100 + 1100 * len(near) : 1100] = np.maximum(near, 1e-30)[:, None]
+    x = {"cdf": below, "survival": 1 - below, "coral": -logit(below)}[kind].astype(dtype)
+    x[::97, -1] = np.nan
+    keywords = {"kind": kind, "nan_policy": "propagate"}
+    found = om.quantile(x, level, **keywords)
+    in_tens = [om.quantile(rows, level, **keywords) for rows in np.split(x, len(x) // 10)]
+    np.testing.assert_array_equal(found, np.concatenate(in_tens))
+    clear = (abs(below - level) > 1e-5).all(axis=1) & ~np.isnan(x[:, -1])
+    np.testing.assert_array_equal(found[clear], (below < level).sum(axis=1)[clear])
+    assert (found[::97] == -1).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        ("cdf", [0.2, 0.7], [[0.7, 0.6], [-0.01, 0.7], [0.2, 1.01], [0.2, np.inf], [np.nan, 1]]),
+        ("survival", [0.7, 0.2], [[0.6, 0.7], [1.01, 0.2], [0.7, -0.01], [0.7, np.nan]]),
+        ("coral", [np.inf, -np.inf], [[1, 2], [-np.inf, np.inf], [np.nan, 0]]),
+    ],
+)
+def test_bad_cumulative_values_are_found_among_many(build, dtype, kind, good, bad):
+    x = np.tile(np.array(good, dtype), (1000, 1))
+    assert (om.ord_map(x, kind=kind) == 1).all()
+    for row in bad:
+        x[700] = row
+        with pytest.raises(om.RowError) as error:
+            om.ord_map(x, kind=kind)
+        assert error.value.row == 700
+
+
+def test_repair_takes_any_logits_however_many(build, dtype):
+    x = (np.random.default_rng(0).normal(size=(200, 499)) * 8).astype(dtype)
+    fits = [isotonic_regression(row).x for row in oracles.from_kind(x, "coral").cumsum(1)[:, :-1]]
+    expected = np.diff(fits, prepend=0, append=1)
+    oracles.assert_close(om.to_proba(x, kind="coral", repair=True), expected, dtype)
+
+
+def test_a_tiny_level_is_reached_by_a_mass_too_small_for_float32(build, dtype):
+    assert om.quantile(np.array([[-120, 0, -120]], dtype), 1e-60, kind="logits").tolist() == [0]

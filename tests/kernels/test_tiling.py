@@ -92,3 +92,11 @@ def test_the_longest_scales_work(build, dtype, classes):
     oracles.assert_close(
         om.unimodality_deviation(ends), 0.5 * (1 - 1 / (classes - 1)) ** 0.5, dtype
     )
+
+
+@pytest.mark.parametrize("classes", [2, 5, 8, 9, 16, 19])
+def test_the_order_of_the_columns_changes_no_bit(build, dtype, function, classes):
+    y, x = labelled_rows(classes, 700, dtype)
+    order = np.roll(np.arange(classes), 1)
+    for shuffled in oracles.layouts(x[:, order]):
+        np.testing.assert_array_equal(function(y, shuffled, columns=order), function(y, x))

@@ -50,15 +50,23 @@ def prepare(plan: Plan) -> Kernel:
 def _single_suffices(plan: Plan) -> bool:
     """Return whether float32 arithmetic keeps scores within 1e-5, and decisions the same."""
     name, kind = plan.statistic, plan.kind
-    if (name, kind) == ("quantile", "logits"):  # Adding up again costs less than exp in float64.
-        return True
-    if plan.class_count > _MOST_CLASSES_IN_SINGLE.get(name, 0) or plan.tolerance > 0.5:
+    most_classes = _MOST_CLASSES_IN_SINGLE.get(name, 0)
+    if name == "quantile":
+        if plan.parameters.min() < 1e-30:  # A mass that underflows could reach this level.
+            return False
+        if kind == "logits":  # Adding up again costs less than exp in float64.
+            return True
+        if kind == "coral" and plan.outputs == 1:
+            return False  # The finer the rounding, the more rows can just count their thresholds.
+    if kind == "corn":  # Every factor of a product is rounded.
+        most_classes = min(most_classes, 128 if name == "quantile" else 32)
+    if plan.class_count > most_classes or plan.tolerance > 0.5:
         return False
-    # Differences are rounded, which a tie, a repair or the check of a total would feel.
-    if plan.slack and (name not in _SMOOTH or plan.repair or len(plan.slots) == plan.class_count):
+    # Differences are rounded, which a repair, a tie or the check of a total would feel.
+    if plan.repair and kind in THRESHOLD_KINDS:
         return False
-    if kind == "corn" and plan.class_count > (128 if name == "quantile" else 32):
-        return False  # Every factor of a product is rounded.
+    if plan.slack and (name not in _SMOOTH or len(plan.slots) == plan.class_count):
+        return False
     if name == "mode":  # Rounding must not choose among nearly equal masses.
         return kind not in THRESHOLD_KINDS
     if name in _READING_TINY_MASSES:

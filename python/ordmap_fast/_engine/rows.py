@@ -10,7 +10,7 @@ from .options import Keywords
 from .output import check_out, fill
 from .setup import recall
 from .statistic import Statistic
-from .sweep import TINY_ENTRIES, Sweep
+from .sweep import Sweep
 
 _INDEX = np.dtype(np.intp)
 
@@ -65,9 +65,9 @@ def _shortcut(statistic: Statistic, proba: np.ndarray, keywords: Keywords, y_tru
     setup = recall(statistic, width, proba.dtype, keywords)
     if setup is None:
         return None
-    backend, _, encoder, last_axis, dtype, labels, _, kernel, column_kernel = setup
-    tiny = rows * width < TINY_ENTRIES
-    if not backend.THREADED or (not tiny and (labels is not None or kernel is not column_kernel)):
+    backend, _, encoder, last_axis, dtype, labels, _, kernel, tiny_rows = setup
+    tiny = rows < tiny_rows
+    if not backend.THREADED or (labels is not None and not tiny):
         return None
 
     table, first = None, 0

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from os import environ
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _backends
-from .._backends.plan import Kernel, Plan, Source
+from .._backends.plan import Kernel, Plan
 from .._intake import Matrix
 from .._intake.labels import LabelEncoder
 from .._intake.scale import Scale, resolve_scale
@@ -19,7 +18,7 @@ from .statistic import Statistic
 
 _MOST_KEPT = 64
 _MOST_LABELS_KEPT = 1024
-_MOST_REORDERED = 32
+_TINY_ENTRIES = 1 << 14
 _UNCHANGING = frozenset({str, int, float, bool, range, type(None)})
 
 # `environ.get` takes a third of a small call for a variable that is unset. Its dict does not.
@@ -30,8 +29,8 @@ _BACKEND_VARIABLE = environ.encodekey("ORDMAP_BACKEND")
 class Setup(NamedTuple):
     """A statistic bound to a scale and a backend. Calls share it, and none changes it.
 
-    `column_kernel` does what `kernel` does, sooner for columns that lie apart. `dtype` is that of
-    the result with decisions as indices, and `labels` what those stand for on a named scale.
+    `dtype` is that of the result with decisions as indices, and `labels` what those stand for on a
+    named scale. For fewer than `tiny_rows`, planning pieces or threads costs more than the work.
     """
 
     backend: ModuleType
@@ -42,7 +41,7 @@ class Setup(NamedTuple):
     labels: np.ndarray | None
     plan: Plan
     kernel: Kernel
-    column_kernel: Kernel
+    tiny_rows: int
 
 
 _kept: dict[Any, Setup] = {}
@@ -74,12 +73,17 @@ def set_up(
     if setup is None:
         setup = _build(statistic, matrix, declared, options)
         key = _key(statistic, matrix.width, matrix.dtype, given)
-        labels = setup.scale.size * setup.scale.named + len(matrix.names or ())
-        if labels <= _MOST_LABELS_KEPT and all(_UNCHANGING.issuperset(t) for t in key[6::3]):
+        is_small = setup.scale.size <= _MOST_LABELS_KEPT or not setup.scale.named
+        if is_small and all(map(_is_lasting, key[6::3])):
             if len(_kept) >= _MOST_KEPT:
                 _kept.clear()
             _kept[key] = setup
     return setup
+
+
+def _is_lasting(types: tuple[type, ...]) -> bool:
+    """Return whether values of these types are few, and cannot change while they are kept."""
+    return len(types) <= _MOST_LABELS_KEPT and _UNCHANGING.issuperset(types)
 
 
 def _key(
@@ -120,17 +124,15 @@ def _build(statistic: Statistic, matrix: Matrix, declared: Any, options: Options
         repair=bool(options.repair),
         propagate=options.nan_policy == "propagate",
     )
-    kernel = column_kernel = backend.prepare(plan)
-    if matrix.width == scale.size <= _MOST_REORDERED and not scale.is_plain:
-        in_order = backend.prepare(plan._replace(slots=range(scale.size)))
-        column_kernel = partial(_reordered, in_order, np.argsort(scale.slots).tolist())
-    dtype = statistic.dtype(matrix.dtype)
     decides_labels = statistic.result == "decision" and scale.named
-    labels = scale.as_array(plan.propagate) if decides_labels else None
-    encoder = LabelEncoder(scale)
-    return Setup(backend, scale, encoder, last_axis, dtype, labels, plan, kernel, column_kernel)
-
-
-def _reordered(kernel: Kernel, order: list[int], source: Source, *arguments: Any) -> int:
-    columns = source if isinstance(source, list) else source.T
-    return kernel([columns[position] for position in order], *arguments)
+    return Setup(
+        backend=backend,
+        scale=scale,
+        encoder=LabelEncoder(scale),
+        last_axis=last_axis,
+        dtype=statistic.dtype(matrix.dtype),
+        labels=scale.as_array(plan.propagate) if decides_labels else None,
+        plan=plan,
+        kernel=backend.prepare(plan),
+        tiny_rows=_TINY_ENTRIES // (scale.size + plan.outputs),
+    )

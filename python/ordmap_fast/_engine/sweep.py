@@ -25,7 +25,6 @@ _COPIED_ENTRIES = 1 << 19
 _COPYING_THREADS = 6
 _IN_PLACE_ENTRIES = 1 << 22
 _SERIAL_ENTRIES = 1 << 19
-TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
@@ -42,8 +41,7 @@ class Sweep:
             matrix.width = implied_width(options.classes, options.columns, declared, options.kind)
         setup = set_up(statistic, matrix, declared, options, keywords)
         self.backend, self.scale, self.encoder, self.last_axis, self.dtype = setup[:5]
-        self.decision_labels, self.plan = setup.labels, setup.plan
-        self.kernel = setup.column_kernel if matrix.by_columns else setup.kernel
+        self.decision_labels, self.plan, self.kernel, self.tiny_rows = setup[5:]
 
     def column(self, values: Any, name: str) -> Column:
         """Open an argument that has one value for each row."""
@@ -63,9 +61,8 @@ class Sweep:
 
     @property
     def is_tiny(self) -> bool:
-        """Whether the rows are one short piece, for which planning would cost more than work."""
-        entries = self.size * (self.plan.class_count + self.plan.outputs)
-        return 0 < entries < TINY_ENTRIES and not self.matrix.cuts
+        """Whether the rows are one piece, too short to plan for."""
+        return 0 < self.size < self.tiny_rows and not self.matrix.cuts
 
     def threads(self) -> int:
         """Return how many threads this call may use."""

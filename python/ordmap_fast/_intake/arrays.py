@@ -75,7 +75,6 @@ class ArrayMatrix(Matrix):
             array.dtype == self.dtype and array.flags.aligned and type(array) is np.ndarray
         )
         self._array = array if array.ndim == 2 else _merge_row_axes(array)
-        self.by_columns = self._array.strides[-2] == array.itemsize
         if self._array.ndim > 2:
             run = self._array.shape[-2]
             if run * self.width >= _SHORTEST_RUN:
@@ -116,7 +115,7 @@ def _merge_row_axes(array: np.ndarray) -> np.ndarray:
 class ColumnsMatrix(Matrix):
     """An array for each class."""
 
-    by_columns, result_order = True, "F"
+    result_order = "F"
 
     def __init__(self, columns: list[np.ndarray]) -> None:
         self.shape, self.width, self._columns = columns[0].shape, len(columns), columns

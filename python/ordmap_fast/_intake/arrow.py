@@ -112,7 +112,7 @@ def _is_one_array(column: pa.ChunkedArray) -> bool:
 class _TableMatrix(_ArrowMatrix):
     """Columns that have chunks, nulls or other numbers than floats."""
 
-    by_columns, result_order = True, "F"
+    result_order = "F"
 
     def __init__(self, columns: list[pa.ChunkedArray], names: list[Any]) -> None:
         super().__init__(columns)

@@ -27,7 +27,6 @@ class Matrix(ABC):
         dtype: float32 or float64: what `read` gives, and the type of scores.
         narrow: Whether any number was rounded to less than float64.
         in_place: Whether `read` copies nothing.
-        by_columns: Whether `read` gives columns that lie apart, and can be reordered for free.
         cuts: The rows at which the memory is broken. No `read` may cross one.
         names: A frame's column names.
         index: A pandas index.
@@ -41,7 +40,6 @@ class Matrix(ABC):
     dtype: np.dtype
     narrow: bool
     in_place: bool
-    by_columns = False
     cuts: Sequence[int] = ()
     names: list[Any] | None = None
     index: Any = None

@@ -80,7 +80,7 @@ def _frame_matrix(frame: pd.DataFrame, names: list[Any]) -> Matrix:
 class _NullableMatrix(Matrix):
     """Columns of which some have nulls."""
 
-    by_columns, in_place = True, False
+    in_place = False
 
     def __init__(self, columns: list[Any], size: int) -> None:
         self.shape, self.width, self._columns = (size,), len(columns), columns
