@@ -121,3 +121,11 @@ def test_a_column_that_may_be_a_class_is_not_left_out_silently(run, header, row,
 )
 def test_other_neighbours_of_a_series_raise_no_doubt(decide, header, row, kind):
     assert decide(header, row, f"--kind {kind}") == 2
+
+
+@pytest.mark.parametrize("kind", ["logits", "weights"])
+@pytest.mark.parametrize(
+    ("header", "row"), [("y_pred,y_0,y_1,y_2", "2,1,1,9"), ("n_0,n_1,n_2,n_mean", "1,1,9,1.7")]
+)
+def test_a_figure_that_shares_the_stem_is_not_a_class(decide, kind, header, row):
+    assert decide(header, row, f"--kind {kind}") == 2

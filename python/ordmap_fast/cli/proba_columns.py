@@ -154,8 +154,10 @@ def _continues(name: str, series: list[str], is_beside: bool) -> bool:
     word = DECORATION.sub("", name).casefold()
     rest = word.removeprefix(stem)
     numbers, words = re.findall(r"\d+", rest), re.findall(r"[^\W\d_]+", rest)
-    if word.startswith(stem) and rest and not rest[0].isalpha():
-        return is_beside or any(int(n) in (int(first[2]) - 1, int(last[2]) + 1) for n in numbers)
+    has_stem = word.startswith(stem) and not rest[:1].isalpha()
+    next_numbers = int(first[2]) - 1, int(last[2]) + 1
+    if has_stem and any(is_beside or int(n) in next_numbers for n in numbers):
+        return True
     return is_beside and bool(numbers or words) and all(map(OPEN_END.fullmatch, words))
 
 
