@@ -192,3 +192,10 @@ def test_a_failed_refit_does_not_pair_the_new_scale_with_the_old_model(make):
         model.fit(X, Y[1:] + 1)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+def test_decisions_have_the_type_of_an_array_of_classes(dtype):
+    model = CumulativeLinkModel(classes=np.array([2, 1, 0], dtype))
+    model.fit(RNG.normal(size=(30, 1)), np.arange(30) % 3)
+    assert model.predict([[0.0]]).dtype == dtype

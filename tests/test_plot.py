@@ -249,3 +249,12 @@ def test_a_missing_matplotlib_names_the_extra():
     code = "import sys; sys.modules['matplotlib'] = None; import ordmap_fast.plot"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "'plot' extra" in result.stderr
+
+
+def test_a_profile_takes_the_default_of_out():
+    assert plot.Profile.of(Y, P, out=None).unimodality_rate == pytest.approx(1 / 3)
+
+
+def test_a_profile_of_a_dask_array_is_refused_by_name():
+    with pytest.raises(TypeError, match="Dask"):
+        plot.Profile.of(None, pytest.importorskip("dask.array").from_array(P))

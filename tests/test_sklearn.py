@@ -342,3 +342,11 @@ def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs, in_dic
             n_jobs=n_jobs,
         ).fit(X, LABELS, sample_weight=WEIGHTS)
     assert_allclose(search.cv_results_["mean_test_score"], expected)
+
+
+def test_a_member_may_give_its_classes_as_the_numbers_that_an_ensemble_makes():
+    def fit(classes):
+        bagging = BaggingClassifier(CumulativeLinkModel(classes=classes), 2, random_state=0)
+        return OrdMAPClassifier(bagging, classes=LEVELS).fit(X, LABELS).predict_proba(X)
+
+    assert_allclose(fit([1, 2, 0]), fit(LEVELS))

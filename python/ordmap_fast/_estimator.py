@@ -91,7 +91,8 @@ def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
     labels = label_list(classes, "classes")
     if len({isinstance(label, str) for label in labels}) > 1 or np.ndim(labels) != 1:
         raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {labels}")
-    return np.array(labels)
+    given = np.asarray(classes) if hasattr(classes, "__array__") else np.array(labels)
+    return np.array(labels, given.dtype if given.dtype.kind in "iuf" else None)
 
 
 def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> NDArray[Any]:

@@ -72,9 +72,14 @@ class Codes:
         narrow = _without_empty_classes(estimator)
         for part in _ordinal_parts(estimator):
             scale = declared_scale(None, declared if part.classes is None else part.classes)
-            if scale is not None:
+            if scale is not None and not self._are_codes(scale.tolist()):
                 order = positions(scale, self.labels, "a wrapped estimator's classes")
                 part.classes = order[order < len(self.seen)] if part in narrow else order
+
+    def _are_codes(self, classes: list[Any]) -> bool:
+        """Whether a part's classes are the numbers that it will see, and cannot be labels."""
+        given = set(classes)
+        return given == set(range(len(classes))) and not given <= set(self.labels.tolist())
 
     def fit_parameter(self, name: str, value: Any) -> Any:
         """Validation labels must be numbered as the training labels are."""

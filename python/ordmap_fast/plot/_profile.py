@@ -13,6 +13,7 @@ import numpy as np
 import ordmap_fast as om
 from ordmap_fast._engine.summary import Summary, SummarySweep
 from ordmap_fast._evaluation import read_weights
+from ordmap_fast._intake import is_lazy
 from ordmap_fast._intake.scale import brief
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
@@ -93,11 +94,6 @@ class Profile:
         return self._farthest
 
     @property
-    def farthest_row(self) -> np.ndarray:
-        """The class probabilities of that row."""
-        return self._farthest.proba if self._farthest else np.full(len(self.classes), np.nan)
-
-    @property
     def largest_deviation(self) -> float:
         return self._farthest.deviation if self._farthest else -np.inf
 
@@ -142,6 +138,8 @@ class _Batch:
     """
 
     def __init__(self, y_true: Any, proba: Any, sample_weight: Any, keywords: Any) -> None:
+        if is_lazy(proba):
+            raise TypeError("proba is a Dask collection: add up the profiles of its blocks")
         sweep = SummarySweep(y_true, proba, keywords)
         self.classes, self.labelled = tuple(sweep.scale.classes), y_true is not None
         # Ordered labels may be what declares the scale.
@@ -194,7 +192,7 @@ class _Batch:
     def _each_row(self, function: Callable[..., Any], *axis: int, dtype: Any = None) -> np.ndarray:
         """A public function's result as a NumPy array, whatever holds the input."""
         out = np.empty(self._matrix.shape + axis, dtype or self._matrix.dtype)
-        return function(self._proba, out=out, **self._keywords).reshape(-1, *axis)
+        return function(self._proba, **self._keywords | {"out": out}).reshape(-1, *axis)
 
 
 def _require_count(value: Any, name: str) -> None:
