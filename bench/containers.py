@@ -4,7 +4,6 @@ python -m bench.containers
 """
 
 import argparse
-import timeit
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ import pyarrow as pa
 
 import ordmap_fast as om
 from bench.rivals import plain
-from bench.timing import markdown
+from bench.timing import best_seconds, markdown
 
 ROWS = 4_000_000
 SMALL_ROWS = (1, 1000)
@@ -99,17 +98,10 @@ def label_cases(indices, proba, words):
     yield case("Polars strings", enum.cast(pl.String), replaced, classes=words)
 
 
-def best_seconds(calls, number, repeats):
-    """Return each call's best time. They take turns, so that a slow spell falls on all."""
-    rounds = [[timeit.timeit(call, number=number) for call in calls] for _ in range(repeats)]
-    return np.min(rounds, axis=0) / number
-
-
 def measure(rows, class_count):
     """Yield each case's name, and the seconds of our call, the call on arrays and a user's code."""
     rng, words = np.random.default_rng(0), WORDS[:class_count]
     proba, indices = rng.dirichlet(np.ones(class_count), rows), rng.integers(0, class_count, rows)
-    number = max(1, min(200, 20_000 // rows))
     for function, on_arrays, cases in [
         ("ord_map", partial(om.ord_map, proba), prediction_cases(proba, words)),
         ("crps", partial(om.crps, indices, proba), label_cases(indices, proba, words)),
@@ -117,9 +109,8 @@ def measure(rows, class_count):
         for name, ours, own in cases:
             if rows <= max(SMALL_ROWS):
                 np.testing.assert_array_equal(*(_comparable(call()) for call in (ours, own)))
-            seconds = best_seconds([ours, on_arrays], number, 11)
-            own_seconds = best_seconds([own], number, 7 if number > 1 else 3)
-            yield f"`{function}`: {name}", (*seconds, *own_seconds)
+            seconds = best_seconds(ours, on_arrays, turns=11) + best_seconds(own, turns=11)
+            yield f"`{function}`: {name}", seconds
 
 
 def _comparable(result):

@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import timeit
 from functools import partial
 
 import dask.array as da
@@ -10,7 +9,7 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 import ordmap_fast as om
-from bench.timing import markdown
+from bench.timing import best_seconds, markdown
 
 CLASSES, WORKERS = 5, 2
 RUNS = itertools.count()
@@ -18,10 +17,6 @@ CALLS = {
     "`crps`, summed": lambda y, p, **keywords: om.crps(y, p, **keywords).sum(),
     "`evaluate`": om.evaluate,
 }
-
-
-def best_seconds(call):
-    return min(timeit.repeat(call, number=1, repeat=4))
 
 
 def lazy_seconds(call, blocks, scheduler):
@@ -32,14 +27,15 @@ def lazy_seconds(call, blocks, scheduler):
         lazy = call(*blocks, sum_tolerance=0.025 + next(RUNS) * 1e-9)
         return lazy.compute(scheduler=scheduler, num_workers=WORKERS)
 
-    return best_seconds(compute)
+    return best_seconds(compute)[0]
 
 
 def table(rows=16_000_000, block_rows=(250_000, 2_000_000)) -> str:
     """Return the times over that of the local call, as a Markdown table."""
     rng = np.random.default_rng(0)
     labels, proba = rng.integers(0, CLASSES, rows), rng.dirichlet(np.ones(CLASSES), rows)
-    local = {n: best_seconds(partial(f, labels, proba, threads=WORKERS)) for n, f in CALLS.items()}
+    calls = [partial(call, labels, proba, threads=WORKERS) for call in CALLS.values()]
+    local = dict(zip(CALLS, best_seconds(*calls), strict=True))
     lines = []
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=WORKERS, **settings) as cluster, Client(cluster) as client:
