@@ -6,6 +6,7 @@
 #include "tile/labels.hpp"
 #include "tile/load.hpp"
 #include "tile/logit_kinds.hpp"
+#include "tile/pack_sizes.hpp"
 #include "tile/store.hpp"
 
 namespace ordmap::ORDMAP_ISA {
@@ -60,7 +61,7 @@ constexpr Kind<P> all_kinds[] = {
 template <class Entry, std::size_t Size>
 const Entry* find(const Entry (&table)[Size], const char* name) {
     for (const Entry& entry : table)
-        if (__builtin_strcmp(entry.name, name) == 0) return &entry;
+        if (is_named(entry.name, name)) return &entry;
     return nullptr;
 }
 
@@ -104,33 +105,14 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     return no_bad_row;
 }
 
-// A row gets the same arithmetic in every pack. The full one is the usual one: it has enough
-// registers to hide the latency of a running sum.
-template <class T, int Lines>
-using PackOfLines = Pack<T, lanes_of<Vector<T>>, Lines * cache_line / vector_bytes>;
-template <class T>
-using BroadPack = PackOfLines<T, vector_bytes == 64 ? sizeof(T) / 2 : vector_bytes / 16>;
-template <class T>
-using FullPack = PackOfLines<T, vector_bytes == 16 ? 1 : 2>;
-template <class T>
-using LeanPack = PackOfLines<T, 1>;
-template <class T>
-using SlimPack = Pack<T, short_piece<T>, 1>;
-
-constexpr Index most_classes_in_broad_packs = 16;
-constexpr Index most_classes_in_full_packs = 8192;  // bounds the workspace
-
 template <class S, class T>
 Index sweep_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
     const Index rows = end - begin, classes = sweep.plan.classes;
     if (rows <= 2 * SlimPack<T>::rows || classes > most_classes_in_full_packs)
         return sweep_tiles<S, SlimPack<T>>(sweep, begin, end, workspace);
-    // Prefetched input must fit the first cache beside the tile, where memory sets the pace.
-    const bool crowded = sweep.plan.waits_for_memory && std::is_same_v<S, T> &&
-                         classes > (lies_by_rows(sweep.source) ? 110 : 40);
+    const bool crowded = std::is_same_v<S, T> && crowds_the_cache(sweep);
     if (rows < FullPack<T>::rows || crowded)
         return sweep_tiles<S, LeanPack<T>>(sweep, begin, end, workspace);
-    // Short rows have little work to spread the cost of a tile's calls over.
     if (rows >= BroadPack<T>::rows && classes <= most_classes_in_broad_packs)
         return sweep_tiles<S, BroadPack<T>>(sweep, begin, end, workspace);
     return sweep_tiles<S, FullPack<T>>(sweep, begin, end, workspace);
@@ -138,10 +120,10 @@ Index sweep_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
 
 // Takes plain rows a short way if there is one, and returns the row at which it stopped.
 template <class S, class T>
-Index skip_plain_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
+Index sweep_plain_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
     const Plan& plan = sweep.plan;
     const Cumulative* const kind = find(cumulative_kinds, plan.kind);
-    if (kind && __builtin_strcmp(plan.statistic, "quantile") == 0 && plan.outputs == 1 &&
+    if (kind && is_named(plan.statistic, "quantile") && plan.outputs == 1 &&
         plan.width < plan.classes && plan.classes <= most_classes_in_full_packs)
         return count_thresholds<T, FullPack<S>>(sweep, *kind, begin, end, workspace);
     if constexpr (std::is_same_v<S, T>)
@@ -155,7 +137,7 @@ template <class S, class T>
 Index sweep_any(const Sweep& sweep, Index begin, Index end, void* workspace) {
     constexpr Index shortest_stretch = 32 * longest_tile;
     for (Index stretch = shortest_stretch; end - begin > 2 * longest_tile;) {
-        const Index first = skip_plain_rows<S, T>(sweep, begin, end, workspace);
+        const Index first = sweep_plain_rows<S, T>(sweep, begin, end, workspace);
         stretch = first == begin ? 2 * stretch : shortest_stretch;
         begin = end - first > stretch ? first + stretch : end;
         if (const Index bad = sweep_rows<S, T>(sweep, first, begin, workspace); bad != no_bad_row)
@@ -177,11 +159,8 @@ bool knows(const Plan& plan) {
 }
 
 std::size_t workspace_bytes(const Plan& plan) {
-    const std::size_t pack = plan.classes > most_classes_in_full_packs ? sizeof(SlimPack<double>)
-                             : plan.classes > most_classes_in_broad_packs
-                                 ? sizeof(FullPack<double>)
-                                 : sizeof(BroadPack<double>);
-    return pack * std::size_t(plan.outputs + Tile<SlimPack<double>>::packs_needed(plan.classes));
+    const Index packs = plan.outputs + Tile<SlimPack<double>>::packs_needed(plan.classes);
+    return std::size_t(packs) * largest_pack_bytes(plan.classes);
 }
 
 extern const Kernel kernel{knows, workspace_bytes, run};

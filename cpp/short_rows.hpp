@@ -59,7 +59,7 @@ template <class T, int Classes, Layout layout,
     const Source source{sweep.source.rows,       size, sweep.source.data,
                         sweep.source.row_stride, size, by_rows ? nullptr : columns};
     // Totals that need no closer look, and no rescaling.
-    const bool weights = __builtin_strcmp(plan.kind, "weights") == 0;
+    const bool weights = is_named(plan.kind, "weights");
     const double margin = plan.tolerance - 2 * (Classes + 2) * FloatFormat<P>::epsilon;
     const P least_total = weights ? kinds::least_plain_total : 1 - margin;
     const P most_total = weights ? kinds::most_plain_total : 1 + margin;
@@ -104,7 +104,7 @@ ShortSweep find_short_statistic(const Plan& plan) {
     using P = ShortPack<T>;
     if constexpr (Classes > 2)
         if (plan.classes < Classes) return find_short_statistic<T, layout, Classes - 1>(plan);
-    const auto is = [&](const char* name) { return __builtin_strcmp(plan.statistic, name) == 0; };
+    const auto is = [&](const char* name) { return is_named(plan.statistic, name); };
     if (is("quantile") && plan.outputs == 1)
         return sweep_short_rows<T, Classes, layout, quantile<P>>;
     if (is("crps")) return sweep_short_rows<T, Classes, layout, crps<P>>;
@@ -126,9 +126,7 @@ ShortSweep find_short_sweep([[maybe_unused]] const Sweep& sweep) {
         const Source& source = sweep.source;
         if (plan.classes > most_short_classes || plan.width != plan.classes || plan.tolerance > 0.5)
             return nullptr;
-        if (__builtin_strcmp(plan.kind, "proba") != 0 &&
-            __builtin_strcmp(plan.kind, "weights") != 0)
-            return nullptr;
+        if (!is_named(plan.kind, "proba") && !is_named(plan.kind, "weights")) return nullptr;
         if (lies_by_rows(source)) {
             if (plan.in_order) return find_short_statistic<T, Layout::rows>(plan);
             if (plan.classes <= most_shuffled_classes)

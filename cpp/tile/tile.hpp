@@ -6,6 +6,10 @@
 
 namespace ordmap::ORDMAP_ISA {
 
+ORDMAP_INLINE bool is_named(const char* given, const char* name) {
+    return __builtin_strcmp(given, name) == 0;
+}
+
 template <class P>
 struct Tile {
     static constexpr int spare_arrays = 6;
