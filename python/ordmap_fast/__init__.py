@@ -17,7 +17,7 @@ from ._report import Report
 from ._scores import brier, crps, entropy, log_loss
 from ._unimodality import is_unimodal, project_unimodal, unimodality_deviation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Keywords",
