@@ -48,7 +48,9 @@ def megabytes_beyond_output(name, rows):
 
 def tenfold_time(name, rows):
     y, p = predictions(10 * rows, 10)
-    few, many = best_seconds(partial(OURS[name], y[:rows], p[:rows]), partial(OURS[name], y, p))
+    calls = partial(OURS[name], y[:rows], p[:rows]), partial(OURS[name], y, p)
+    # A slow call gets few turns, and its first ones meet memory that was never touched.
+    few, many = np.min([best_seconds(*calls) for _ in range(3)], axis=0)
     return many / few
 
 

@@ -109,7 +109,8 @@ class Sweep:
         threads = self.threads() if self.size * width > _SERIAL_ENTRIES // 2 else 1
         if copies or not self.in_place or self.backend.COPIES:
             longest = min(_COPIED_ROWS, _COPIED_ENTRIES // width)
-            threads = min(threads, _COPYING_THREADS)
+            # A thread pays for its start and its fresh temporaries only from its second piece.
+            threads = max(1, min(threads, _COPYING_THREADS, self.size // (2 * longest)))
         else:
             longest = min(_IN_PLACE_ENTRIES, max(self.size * width // threads, 1)) // width + 1
         # Ctrl-C is seen between pieces, so they shrink where each row meets a K x K table.
