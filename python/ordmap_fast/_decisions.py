@@ -14,11 +14,11 @@ from ._intake.scale import brief, indices_named, label_list, named_order
 
 _LEAST_LEVEL = 1e-300  # A lower threshold could round to 0, which a class without mass reaches.
 
-_MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
-_MODE = Statistic("mode", "decision")
+MEDIAN = Statistic("quantile", "decision", lambda _: [0.5])
+MODE = Statistic("mode", "decision")
 _BAYES_RULES = {
-    "absolute": _MEDIAN,
-    "zero_one": _MODE,
+    "absolute": MEDIAN,
+    "zero_one": MODE,
     "squared": Statistic("nearest_to_mean", "decision"),
 }
 _RISKS = {loss: Statistic(f"{loss}_risk", "score", axis="classes") for loss in _BAYES_RULES}
@@ -33,7 +33,7 @@ def ord_map(proba: Any, **keywords: Unpack[Keywords]) -> Any:
     >>> ord_map([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
     array([1, 1])
     """
-    return per_row(_MEDIAN, proba, keywords)
+    return per_row(MEDIAN, proba, keywords)
 
 
 def mode(proba: Any, **keywords: Unpack[Keywords]) -> Any:
@@ -42,7 +42,7 @@ def mode(proba: Any, **keywords: Unpack[Keywords]) -> Any:
     >>> mode([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
     array([0, 2])
     """
-    return per_row(_MODE, proba, keywords)
+    return per_row(MODE, proba, keywords)
 
 
 def quantile(proba: Any, q: float | Sequence[float], **keywords: Unpack[Keywords]) -> Any:

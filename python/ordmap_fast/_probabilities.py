@@ -6,7 +6,7 @@ from ._engine.options import Keywords
 from ._engine.rows import per_row
 from ._engine.statistic import Statistic
 
-_PROBABILITIES = Statistic("probabilities", "score", axis="classes")
+PROBABILITIES = Statistic("probabilities", "score", axis="classes")
 
 
 def to_proba(x: Any, **keywords: Unpack[Keywords]) -> Any:
@@ -17,4 +17,4 @@ def to_proba(x: Any, **keywords: Unpack[Keywords]) -> Any:
     >>> to_proba([[0.75, 0.25]], kind="survival")
     array([[0.25, 0.5 , 0.25]])
     """
-    return per_row(_PROBABILITIES, x, keywords)
+    return per_row(PROBABILITIES, x, keywords)

@@ -7,7 +7,7 @@ from ._engine.rows import per_row
 from ._engine.statistic import Statistic
 
 _DEVIATION = Statistic("unimodality_deviation", "score")
-_PROJECTION = Statistic("project_unimodal", "score", axis="classes")
+PROJECTION = Statistic("project_unimodal", "score", axis="classes")
 _IS_UNIMODAL = Statistic("is_unimodal", "flag")
 
 
@@ -31,7 +31,7 @@ def project_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Any:
     >>> project_unimodal([[0.5, 0, 0.5]])
     array([[0.5 , 0.25, 0.25]])
     """
-    return per_row(_PROJECTION, proba, keywords)
+    return per_row(PROJECTION, proba, keywords)
 
 
 def is_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Any:

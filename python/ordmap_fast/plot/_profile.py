@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ordmap_fast as om
+from ordmap_fast._decisions import MEDIAN, MODE
+from ordmap_fast._engine.statistic import Statistic
 from ordmap_fast._engine.summary import Summary, SummarySweep
+from ordmap_fast._engine.sweep import Sweep
 from ordmap_fast._evaluation import read_weights
 from ordmap_fast._intake import is_lazy
 from ordmap_fast._intake.scale import brief
+from ordmap_fast._probabilities import PROBABILITIES
+from ordmap_fast._unimodality import PROJECTION
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
 DEVIATION_BINS = 1 << 14
@@ -144,7 +149,6 @@ class _Batch:
         self.classes, self.labelled = tuple(sweep.scale.classes), y_true is not None
         # Ordered labels may be what declares the scale.
         self._keywords = keywords | ({"classes": self.classes} if sweep.scale.named else {})
-        self._decision_type = object if sweep.scale.named else np.intp
         self._proba, self._matrix = proba, sweep.matrix
         weights = None if sample_weight is None else sweep.column(sample_weight, "sample_weight")
         fields = Summary._fields.index("label") + self.labelled
@@ -178,20 +182,22 @@ class _Batch:
     def farthest(self) -> Row | None:
         if not len(self._index):
             return None
-        row = self._index[self._rows.deviation.argmax()]
-        proba, nearest = (
-            self._each_row(function, len(self.classes))[row].copy()
-            for function in (om.to_proba, om.project_unimodal)
+        row = int(self._index[self._rows.deviation.argmax()])
+        proba, nearest, mode, median = (
+            self._of_row(statistic, row) for statistic in (PROBABILITIES, PROJECTION, MODE, MEDIAN)
         )
-        mode, median = (
-            self.classes.index(self._each_row(rule, dtype=self._decision_type)[row])
-            for rule in (om.mode, om.ord_map)
-        )
-        return Row(proba, nearest, mode, median, float(self._rows.deviation.max()))
+        return Row(proba, nearest, int(mode), int(median), float(self._rows.deviation.max()))
 
-    def _each_row(self, function: Callable[..., Any], *axis: int, dtype: Any = None) -> np.ndarray:
+    def _of_row(self, statistic: Statistic, row: int) -> Any:
+        """What the public function gives for that row, with a decision as an index."""
+        sweep = Sweep(statistic, self._proba, None, self._keywords)
+        out = np.empty((1, *sweep.last_axis), sweep.dtype)
+        sweep.run(row, row + 1, out)
+        return out[0]
+
+    def _each_row(self, function: Callable[..., Any], *axis: int) -> np.ndarray:
         """A public function's result as a NumPy array, whatever holds the input."""
-        out = np.empty(self._matrix.shape + axis, dtype or self._matrix.dtype)
+        out = np.empty(self._matrix.shape + axis, self._matrix.dtype)
         return function(self._proba, **self._keywords | {"out": out}).reshape(-1, *axis)
 
 
