@@ -8,6 +8,7 @@
 #include "tile/kinds.hpp"
 #include "tile/labels.hpp"
 #include "tile/load.hpp"
+#include "tile/pack_sizes.hpp"
 #include "tile/store.hpp"
 
 namespace ordmap::ORDMAP_ISA {
@@ -16,9 +17,6 @@ constexpr int most_short_classes = 16;
 constexpr int most_shuffled_classes = 8;  // beyond that the general way is as fast
 
 enum class Layout { rows, shuffled_rows, columns };
-
-template <class T>
-using ShortPack = Pack<T, lanes_of<Vector<T>>, cache_line / vector_bytes>;
 
 // Registers have no index, so the masses go through memory.
 template <int Classes, class P>
@@ -34,9 +32,9 @@ ORDMAP_INLINE void reorder(const std::int32_t* slots, Tile<P>& tile) {
 using ShortSweep = Index (*)(const Sweep&, Index begin, Index end);
 
 template <class T, int Classes, Layout layout,
-          void (*compute)(const Tile<ShortPack<T>>&, ShortPack<T>*), int Outputs = 1>
+          void (*compute)(const Tile<LeanPack<T>>&, LeanPack<T>*), int Outputs = 1>
 [[gnu::flatten]] Index sweep_short_rows(const Sweep& sweep, Index begin, Index end) {
-    using P = ShortPack<T>;
+    using P = LeanPack<T>;
     using Batch = Pack<T, P::lanes, longest_tile / P::lanes>;  // labels and results move together
     static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                                8, 9, 10, 11, 12, 13, 14, 15};
@@ -101,7 +99,7 @@ template <class T, int Classes, Layout layout,
 
 template <class T, Layout layout, int Classes = most_short_classes>
 ShortSweep find_short_statistic(const Plan& plan) {
-    using P = ShortPack<T>;
+    using P = LeanPack<T>;
     if constexpr (Classes > 2)
         if (plan.classes < Classes) return find_short_statistic<T, layout, Classes - 1>(plan);
     const auto is = [&](const char* name) { return is_named(plan.statistic, name); };

@@ -21,7 +21,7 @@ using BroadPack =
     std::conditional_t<vector_bytes == 64 && sizeof(T) == 8, PackOfLines<T, 4>, FullPack<T>>;
 constexpr Index most_classes_in_broad_packs = 16;
 
-// For long rows, and for too few to fill a full pack.
+// For long rows, for too few to fill a full pack, and for unrolled ones, which stay in registers.
 template <class T>
 using LeanPack = PackOfLines<T, 1>;
 

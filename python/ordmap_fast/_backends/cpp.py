@@ -36,13 +36,16 @@ def instruction_set() -> str:
 
 def prepare(plan: Plan) -> Kernel:
     """Return the kernel that carries out `plan`."""
+    per_class = _class_nanoseconds(plan)
+    waits_for_memory = per_class == _READING
+    row_nanoseconds = 0.2 + per_class * plan.class_count + 0.2 * plan.outputs
     return Prepared(
         plan,
         plan.slot_array(),
         plan.kind in THRESHOLD_KINDS,
         _single_suffices(plan),
-        _class_nanoseconds(plan) == _READING,
-        0.2 + _class_nanoseconds(plan) * plan.class_count + 0.2 * plan.outputs,
+        waits_for_memory,
+        row_nanoseconds,
         instruction_set(),
     ).run
 

@@ -40,8 +40,9 @@ class Sweep:
         if not matrix.width_known:
             matrix.width = implied_width(options.classes, options.columns, declared, options.kind)
         setup = set_up(statistic, matrix, declared, options, keywords)
-        self.backend, self.scale, self.encoder, self.last_axis, self.dtype = setup[:5]
-        self.decision_labels, self.plan, self.kernel, self.tiny_rows = setup[5:]
+        self.backend, self.plan, self.kernel = setup.backend, setup.plan, setup.kernel
+        self.scale, self.encoder, self.decision_labels = setup.scale, setup.encoder, setup.labels
+        self.last_axis, self.dtype, self.tiny_rows = setup.last_axis, setup.dtype, setup.tiny_rows
 
     def column(self, values: Any, name: str) -> Column:
         """Open an argument that has one value for each row."""

@@ -132,15 +132,14 @@ def _left_out(
 
     def may_be_class(name: str, values: np.ndarray) -> bool:
         akin = _continues(name, series, names.index(name) in beside)
-        total = rows.sum(axis=0)
         if kind != "proba":
-            summaries = total, rows.max(axis=0)
-            return akin and not any(np.allclose(values, s, equal_nan=True) for s in summaries)
+            return akin and not any(np.allclose(values, s, equal_nan=True) for s in (total, most))
         known = np.isfinite(total + values)
         without, within = (np.abs(t[known] - 1).sum() for t in (total, total + values))
         return bool(within <= without if akin else within < without / 2 - 1e-6)
 
     with np.errstate(all="ignore"):
+        total, most = rows.sum(axis=0), rows.max(axis=0)
         others = (name for name in names if name in sample and name not in series)
         return [name for name in others if may_be_class(name, sample[name])]
 
