@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ordmap_fast as om
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 NAN, INF = np.nan, np.inf
 L = ["low", "medium", "high"]

@@ -5,22 +5,24 @@
 ['medium', 'high']
 """
 
-from ._comparison import RuleComparison, compare_rules
+from . import _stored  # noqa: F401
 from ._config import show_config
-from ._confusion import RuleReport
-from ._decisions import bayes_decision, expected_loss, mode, ord_map, quantile
 from ._engine.options import Keywords
-from ._errors import RowError
-from ._evaluation import evaluate
-from ._probabilities import to_proba
-from ._report import Report
-from ._scores import brier, crps, entropy, log_loss
-from ._unimodality import is_unimodal, project_unimodal, unimodality_deviation
+from ._errors import Message, RowError
+from ._reports.comparison import RuleComparison, compare_rules
+from ._reports.confusion import RuleReport
+from ._reports.evaluation import evaluate
+from ._reports.report import Report
+from ._rows.decisions import bayes_decision, expected_loss, mode, ord_map, quantile
+from ._rows.probabilities import to_proba
+from ._rows.scores import brier, crps, entropy, log_loss
+from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviation
 
 __version__ = "0.2.0"
 
 __all__ = [
     "Keywords",
+    "Message",
     "Report",
     "RowError",
     "RuleComparison",

@@ -1,4 +1,56 @@
-"""The error for a row that cannot be scored."""
+"""The error for a row that cannot be scored, and messages that name a cure."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+
+class Message(str):
+    """Text that knows which keywords it advises, so that a command can spell them as its options.
+
+    Adding text on either side keeps that knowledge; an f-string loses it.
+
+    >>> message = "these are counts: pass " + keyword("kind", "weights")
+    >>> print(message)
+    these are counts: pass kind="weights"
+    >>> message.spelled(lambda name, value: f"--{name} {value}")
+    'these are counts: pass --kind weights'
+    """
+
+    parts: tuple[str | tuple[str, Any], ...]
+
+    def spelled(self, spell: Callable[[str, Any], str]) -> str:
+        """Return the text with ``spell(name, value)`` for each keyword. No value is `...`."""
+        return "".join(part if isinstance(part, str) else spell(*part) for part in self.parts)
+
+    def __add__(self, other: str) -> "Message":
+        return _message(*self.parts, *getattr(other, "parts", [other]))
+
+    def __radd__(self, other: str) -> "Message":
+        return _message(other, *self.parts)
+
+
+def keyword(name: str, value: Any = ...) -> Message:
+    """Return the advice to pass a keyword, with this value if one is given."""
+    return _message((name, value))
+
+
+def _message(*parts: str | tuple[str, Any]) -> Message:
+    message = Message("".join(p if isinstance(p, str) else _in_python(*p) for p in parts))
+    message.parts = parts
+    return message
+
+
+def _in_python(name: str, value: Any) -> str:
+    if isinstance(value, str):
+        return f'{name}="{value}"'
+    return f"{name}={'' if value is ... else brief(value) if type(value) is list else repr(value)}"
+
+
+def brief(values: Sequence[Any]) -> str:
+    """Return a list's text, without the middle of a long one."""
+    if len(values) <= 12:
+        return repr(list(values))
+    return f"{repr(list(values[:8]))[:-1]}, ..., {repr(list(values[-2:]))[1:]}"
 
 
 class RowError(ValueError):

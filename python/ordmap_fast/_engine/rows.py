@@ -24,7 +24,7 @@ def per_row(statistic: Statistic, proba: Any, keywords: Keywords, y_true: Any = 
     if statistic.labelled and y_true is None:
         raise TypeError(f"y_true is None, but {statistic.name} needs labels")
     if is_lazy(proba):
-        from .._dask import map_blocks
+        from .._lazy import map_blocks
 
         return map_blocks(per_row, statistic, proba, keywords, y_true)
 

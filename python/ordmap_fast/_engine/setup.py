@@ -104,8 +104,15 @@ def _key(
 
 def _build(statistic: Statistic, matrix: Matrix, declared: Any, options: Options) -> Setup:
     backend = _backends.select(options.backend)
+    uses_classes = statistic.labelled or statistic.result == "decision"
     scale = resolve_scale(
-        options.classes, options.columns, declared, matrix.names, matrix.width, options.kind
+        options.classes,
+        options.columns,
+        declared,
+        matrix.names,
+        matrix.width,
+        options.kind,
+        uses_classes,
     )
     last_axis = statistic.last_axis(scale.size)
     tolerance = options.sum_tolerance

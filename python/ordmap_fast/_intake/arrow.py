@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import needs_extra
+from ..extras import needs_extra
 from .arrays import ColumnsMatrix, as_floats
 from .column import Column, Factor
 from .matrix import Matrix, not_numbers, ragged

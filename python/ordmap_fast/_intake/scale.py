@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._backends.plan import THRESHOLD_KINDS
+from .._errors import brief
 from .column import is_missing, plain_list
 
 MAX_CLASSES = 65_536
@@ -27,11 +28,13 @@ class Scale:
         classes: The labels, lowest first; the indices where none were given.
         slots: For each column, the index of its class or threshold.
         named: Whether the classes are the user's labels.
+        by_position: Whether the columns were taken in order, with nothing to confirm that.
     """
 
     classes: Sequence[Any]
     slots: Sequence[int]
     named: bool
+    by_position: bool = False
 
     @property
     def size(self) -> int:
@@ -74,9 +77,18 @@ class Scale:
 
 
 def resolve_scale(
-    classes: Any, columns: Any, declared: Any, names: list[Any] | None, width: int, kind: str
+    classes: Any,
+    columns: Any,
+    declared: Any,
+    names: list[Any] | None,
+    width: int,
+    kind: str,
+    uses_classes: bool = True,
 ) -> Scale:
-    """Settle the scale from the keywords, the labels' declared order and a frame's names."""
+    """Settle the scale from the keywords, the labels' declared order and a frame's names.
+
+    `uses_classes` is False for a call that neither reads labels nor returns classes.
+    """
     size = width + (kind in THRESHOLD_KINDS)
     _check_size(size, upper_only=True)
     classes = declared if classes is None else classes
@@ -101,7 +113,7 @@ def resolve_scale(
                 f"proba has {width} columns, but there are {len(labels)} classes: pass columns="
                 " to say which class each column holds, or kind= if they are cumulative"
             )
-        return Scale(labels, range(width), named)
+        return Scale(labels, range(width), named, by_position=True)
     return Scale(labels, _slots(held, labels, width, named), named)
 
 
@@ -116,13 +128,6 @@ def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
         if labels is not None:
             return len(label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
     raise ValueError("proba holds no row that shows the number of classes: pass classes=")
-
-
-def brief(values: Sequence[Any]) -> str:
-    """Return a list's text, without the middle of a long one."""
-    if len(values) <= 12:
-        return repr(list(values))
-    return f"{repr(list(values[:8]))[:-1]}, ..., {repr(list(values[-2:]))[1:]}"
 
 
 def _check_size(size: int, upper_only: bool = False) -> None:

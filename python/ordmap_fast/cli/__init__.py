@@ -3,8 +3,8 @@
 import gc
 import sys
 
-from ordmap_fast._extras import needs_extra
 from ordmap_fast.cli import process
+from ordmap_fast.extras import needs_extra
 
 
 def main() -> None:

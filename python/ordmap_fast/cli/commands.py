@@ -10,8 +10,8 @@ import click
 import ordmap_fast as om
 from ordmap_fast import _backends
 from ordmap_fast._engine.options import KINDS
-from ordmap_fast._extras import needs_extra
 from ordmap_fast.cli.whole_file import refuse_to_clobber, whole_file
+from ordmap_fast.extras import needs_extra
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)

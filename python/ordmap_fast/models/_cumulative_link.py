@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordmap_fast._estimator import OrdinalClassifier
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 from ordmap_fast.models._link_likelihood import Block, LinkLikelihood, blocks_by_class
 from ordmap_fast.models._links import LINKS, Floats
 from ordmap_fast.models._thresholds import STRUCTURES, basis_and_start, fitted_span
+from ordmap_fast.sklearn._estimator import OrdinalClassifier
 
 with needs_extra("sklearn"):
     from sklearn.exceptions import ConvergenceWarning

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 from ordmap_fast.models._links import Floats, Link
 
 with needs_extra("sklearn"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("sklearn"):
     from scipy import special

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("torch"):
     import torch
@@ -18,7 +18,7 @@ with needs_extra("torch"):
     from sklearn.utils import check_consistent_length, check_random_state, check_scalar
     from sklearn.utils.validation import column_or_1d, validate_data
 
-from ordmap_fast._estimator import OrdinalClassifier, positions
+from ordmap_fast.sklearn._estimator import OrdinalClassifier, positions
 from ordmap_fast.torch import Likelihood, make_likelihood
 
 from ._network_stack import HIDDEN_LAYER_SIZES, NetworkStack

@@ -1,6 +1,6 @@
 """Matplotlib pictures of ordinal predictions. Needs the `plot` extra."""
 
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("plot"):
     from ordmap_fast.plot._panels import (

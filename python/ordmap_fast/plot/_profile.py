@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ordmap_fast as om
-from ordmap_fast._decisions import MEDIAN, MODE
 from ordmap_fast._engine.statistic import Statistic
 from ordmap_fast._engine.summary import Summary, SummarySweep
 from ordmap_fast._engine.sweep import Sweep
-from ordmap_fast._evaluation import read_weights
 from ordmap_fast._intake import is_lazy
 from ordmap_fast._intake.scale import brief
-from ordmap_fast._probabilities import PROBABILITIES
-from ordmap_fast._unimodality import PROJECTION
+from ordmap_fast._reports.evaluation import read_weights
+from ordmap_fast._rows.decisions import MEDIAN, MODE
+from ordmap_fast._rows.probabilities import PROBABILITIES
+from ordmap_fast._rows.unimodality import PROJECTION
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
 DEVIATION_BINS = 1 << 14

@@ -1,6 +1,6 @@
 """Ordinal likelihoods as PyTorch layers that return log-probabilities, and losses for them."""
 
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("torch"):
     from ._likelihoods import (

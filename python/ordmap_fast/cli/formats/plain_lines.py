@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast._extras import needs_extra
 from ordmap_fast.cli.formats.part import LINES, Request
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("cli"):
     import polars as pl

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("cli"):
     import polars as pl

@@ -2,9 +2,9 @@
 
 from typing import Any, Unpack
 
-from ._engine.options import Keywords
-from ._engine.rows import per_row
-from ._engine.statistic import Statistic
+from .._engine.options import Keywords
+from .._engine.rows import per_row
+from .._engine.statistic import Statistic
 
 PROBABILITIES = Statistic("probabilities", "score", axis="classes")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._engine.options import Keywords
 from .._engine.statistic import Statistic
-from .._extras import needs_extra
+from ..extras import needs_extra
 
 with needs_extra("dask"):
     import dask

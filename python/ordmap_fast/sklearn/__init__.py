@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
-from ordmap_fast._estimator import (
+from ordmap_fast.extras import needs_extra
+from ordmap_fast.sklearn._estimator import (
     OrdinalClassifier,
     OrdinalScorer,
     declared_scale,
     numeric_scale,
     positions,
 )
-from ordmap_fast._extras import needs_extra
-from ordmap_fast._wrapped import Codes, needs_codes, pass_scale_on, scale_within
+from ordmap_fast.sklearn._wrapped import Codes, needs_codes, pass_scale_on, scale_within
 
 with needs_extra("sklearn"):
     from sklearn import clone, get_config

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
-from ordmap_fast._extras import needs_extra
 from ordmap_fast._intake import as_column, is_lazy
 from ordmap_fast._intake.scale import label_list
+from ordmap_fast.extras import needs_extra
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin

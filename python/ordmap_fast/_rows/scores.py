@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._engine.options import Keywords, check_flag
-from ._engine.rows import per_row
-from ._engine.statistic import Statistic, finite_numbers, of_numbers, one_number
+from .._engine.options import Keywords, check_flag
+from .._engine.rows import per_row
+from .._engine.statistic import Statistic, finite_numbers, of_numbers, one_number
 
 _BRIER = Statistic("brier", "score", labelled=True)
 _CRPS = Statistic("crps", "score", lambda k: np.ones(k - 1), labelled=True)

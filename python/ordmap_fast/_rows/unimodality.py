@@ -2,9 +2,9 @@
 
 from typing import Any, Unpack
 
-from ._engine.options import Keywords
-from ._engine.rows import per_row
-from ._engine.statistic import Statistic
+from .._engine.options import Keywords
+from .._engine.rows import per_row
+from .._engine.statistic import Statistic
 
 _DEVIATION = Statistic("unimodality_deviation", "score")
 PROJECTION = Statistic("project_unimodal", "score", axis="classes")

@@ -7,13 +7,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._engine.options import Keywords
-from ._engine.summary import SummarySweep
-from ._errors import RowError
-from ._extras import needs_extra
-from ._intake import is_lazy
-from ._intake.column import factorize, is_missing
-from ._report import Report
+from .._engine.options import Keywords
+from .._engine.summary import SummarySweep
+from .._errors import RowError
+from .._intake import is_lazy
+from .._intake.column import factorize, is_missing
+from ..extras import needs_extra
+from .report import Report
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def compare_rules(
     if groups is None:
         raise TypeError("groups is None, but the test needs each row's group, such as its fold")
     if is_lazy(proba):
-        from ._dask import reduce_blocks
+        from .._lazy import reduce_blocks
 
         return reduce_blocks(_group_errors, y_true, proba, groups, keywords, "groups", _compare)
     return _compare(_group_errors(y_true, proba, groups, **keywords))

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._engine.options import Keywords
-from ._engine.rows import per_row
-from ._engine.statistic import Statistic, check_table_size, finite_numbers, of_numbers
-from ._intake.scale import brief, indices_named, label_list, named_order
+from .._engine.options import Keywords
+from .._engine.rows import per_row
+from .._engine.statistic import Statistic, check_table_size, finite_numbers, of_numbers
+from .._intake.scale import brief, indices_named, label_list, named_order
 
 _LEAST_LEVEL = 1e-300  # A lower threshold could round to 0, which a class without mass reaches.
 

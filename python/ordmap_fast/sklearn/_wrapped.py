@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ordmap_fast._estimator import OrdinalClassifier, OrdinalScorer, declared_scale, positions
-from ordmap_fast._extras import needs_extra
+from ordmap_fast.extras import needs_extra
+from ordmap_fast.sklearn._estimator import (
+    OrdinalClassifier,
+    OrdinalScorer,
+    declared_scale,
+    positions,
+)
 
 with needs_extra("sklearn"):
     from sklearn.calibration import CalibratedClassifierCV

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._confusion import METRICS, RuleReport, ratio
+from .confusion import METRICS, RuleReport, ratio
 
 _FIGURES = (
     "crps",

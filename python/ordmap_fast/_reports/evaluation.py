@@ -4,13 +4,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._confusion import RuleReport
-from ._engine.options import Keywords
-from ._engine.statistic import check_table_size
-from ._engine.summary import Summary, SummarySweep
-from ._errors import RowError
-from ._intake import Column, is_lazy
-from ._report import Report, Sums
+from .._engine.options import Keywords
+from .._engine.statistic import check_table_size
+from .._engine.summary import Summary, SummarySweep
+from .._errors import RowError
+from .._intake import Column, is_lazy
+from .confusion import RuleReport
+from .report import Report, Sums
 
 
 def evaluate(
@@ -26,7 +26,7 @@ def evaluate(
     (0.0, 0.5)
     """
     if is_lazy(proba):
-        from ._dask import reduce_blocks
+        from .._lazy import reduce_blocks
 
         return reduce_blocks(evaluate, y_true, proba, sample_weight, keywords)
 
