@@ -49,8 +49,8 @@ check_cxx_source_compiles("
   #include <immintrin.h>
   int main() { return __builtin_cpu_supports(\"avx512f\") + sizeof(__int128); }" ORDMAP_X86)
 if(ORDMAP_X86)
-  add_kernel(avx2 -mavx2 -mfma)
-  add_kernel(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+  add_kernel(avx2 -mavx2 -mf16c -mfma)
+  add_kernel(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mf16c -mfma -mprefer-vector-width=512)
   target_compile_definitions(kernels INTERFACE ORDMAP_X86_BUILDS)
 endif()
 

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "dispatch.hpp"
+#include "numbering.hpp"
 #include "threads.hpp"
 
 namespace py = pybind11;
@@ -18,6 +19,9 @@ namespace {
 constexpr double least_nanoseconds_without_gil = 20e3;
 constexpr double least_nanoseconds_with_polling = 2e6;
 
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
 void require(bool holds, const char* message) {
     if (!holds) throw py::value_error(message);
 }
@@ -27,7 +31,7 @@ py::array as_array(py::handle object, const char* kinds, const char* message) {
     auto array = py::reinterpret_borrow<py::array>(object);
     const py::dtype type = array.dtype();
     const bool native = type.byteorder() != (PY_LITTLE_ENDIAN ? '>' : '<');
-    const bool sized = array.itemsize() <= 8 && (type.kind() != 'f' || array.itemsize() >= 4);
+    const bool sized = array.itemsize() <= 8 && (type.kind() != 'V' || array.itemsize() == 2);
     require(native && sized && std::strchr(kinds, type.kind()), message);
     return array;
 }
@@ -38,10 +42,12 @@ Column as_column(const py::array& array, Index rows) {
     return {static_cast<const char*>(array.data()), array.strides(0)};
 }
 
-Output as_output(py::array out, Index outputs) {
+Output as_output(py::handle given, Index rows, Index outputs) {
+    py::array out = as_array(given, "fiub", "out must hold native numbers");
     require(out.ndim() == 2 ? out.shape(1) == outputs : out.ndim() == 1 && outputs == 1,
             "out has the wrong shape");
     const char kind = out.dtype().kind();
+    require(out.shape(0) == rows && (kind != 'f' || out.itemsize() >= 4), "out does not fit");
     const double missing = kind == 'f'   ? std::numeric_limits<double>::quiet_NaN()
                            : kind == 'i' ? -1
                                          : 0;
@@ -53,83 +59,138 @@ Output as_output(py::array out, Index outputs) {
             missing};
 }
 
-Source as_source(py::handle source, Index rows, Index width, std::vector<Column>& columns) {
-    const char* const message = "the source must be native float32 or float64";
-    if (!py::isinstance<py::list>(source)) {
-        const py::array matrix = as_array(source, "f", message);
-        require(matrix.ndim() == 2 && matrix.shape(0) == rows && matrix.shape(1) == width,
-                "the source has the wrong shape");
-        return {rows,
-                int(matrix.itemsize()),
-                static_cast<const char*>(matrix.data()),
-                matrix.strides(0),
-                matrix.strides(1),
-                nullptr};
+// A matrix, a list of columns, or a tuple of a stack of matrices and the rows to pass over.
+Source as_source(py::handle given, Index rows, Index width, std::vector<Column>& columns) {
+    const char* const message = "the source must hold native floats";
+    if (py::isinstance<py::list>(given)) {
+        const py::dtype type = as_array(given[py::int_(0)], "fV", message).dtype();
+        for (const py::handle item : given) {
+            const py::array column = as_array(item, "fV", message);
+            require(column.dtype().kind() == type.kind() && column.itemsize() == type.itemsize(),
+                    "the columns differ in type");
+            columns.push_back(as_column(column, rows));
+        }
+        require(Index(columns.size()) == width, "the source has the wrong number of columns");
+        Index stride = columns[0].stride;
+        for (const Column& column : columns)
+            if (column.stride != stride) stride = 0;
+        return {rows, int(type.itemsize()), nullptr, stride, 0, columns.data(), type.kind() == 'V'};
     }
-    int item_size = 0;
-    for (const py::handle item : source) {
-        const py::array column = as_array(item, "f", message);
-        require(item_size == 0 || item_size == column.itemsize(), "the columns differ in type");
-        item_size = int(column.itemsize());
-        columns.push_back(as_column(column, rows));
+    const int stacked = py::isinstance<py::tuple>(given);
+    const py::array array =
+        as_array(stacked ? PyTuple_GetItem(given.ptr(), 0) : given.ptr(), "fV", message);
+    require(array.ndim() == 2 + stacked && array.shape(1 + stacked) == width,
+            "the source has the wrong shape");
+    Source source{rows,
+                  int(array.itemsize()),
+                  static_cast<const char*>(array.data()),
+                  array.strides(stacked),
+                  array.strides(1 + stacked),
+                  nullptr,
+                  array.dtype().kind() == 'V'};
+    if (stacked) {
+        source.run_length = array.shape(1), source.run_stride = array.strides(0);
+        source.skipped = given[py::int_(1)].cast<Index>();
     }
-    require(Index(columns.size()) == width, "the source has the wrong number of columns");
-    Index stride = columns.at(0).stride;
-    for (const Column& column : columns)
-        if (column.stride != stride) stride = 0;
-    return {rows, item_size, nullptr, stride, 0, columns.data()};
+    require(source.skipped >= 0 && source.skipped + rows <= array.size() / width,
+            "the source has too few rows");
+    return source;
 }
 
-Labels as_labels(py::handle codes, py::handle table, std::int64_t first, Index rows,
-                 Index classes) {
-    if (codes.is_none()) return {};
-    const py::array array = as_array(codes, "i", "label codes must be native signed integers");
-    Labels labels{as_column(array, rows), int(array.itemsize()), nullptr, classes, first};
+// Without a table, there are `count` indices.
+Codes as_codes(py::handle given, Index rows, Index count) {
+    if (given.is_none()) return {};
+    const auto [codes, table, first] =
+        given.cast<std::tuple<py::handle, py::handle, std::int64_t>>();
+    const py::array array = as_array(codes, "i", "codes must be native signed integers");
+    Codes result{as_column(array, rows), int(array.itemsize()), nullptr, count, first};
     if (!table.is_none()) {
-        using Table = py::array_t<std::int32_t, py::array::c_style>;
-        require(py::isinstance<Table>(table), "the label table must be contiguous int32");
-        const auto entries = py::reinterpret_borrow<Table>(table);
-        labels.table = entries.data(), labels.size = entries.size();
+        require(py::isinstance<Array<std::int32_t>>(table), "a table must be contiguous int32");
+        const auto entries = py::reinterpret_borrow<Array<std::int32_t>>(table);
+        result.table = entries.data(), result.size = entries.size();
     }
-    return labels;
+    return result;
+}
+
+Table as_table(py::handle given, const Tally& tally, Index rows, Index groups) {
+    if (py::isinstance<Array<std::int64_t>>(given)) {
+        auto list = py::reinterpret_borrow<Array<std::int64_t>>(given);
+        require(list.size() == rows, "a list of cells must have an entry for each row");
+        return {nullptr, list.mutable_data()};
+    }
+    require(py::isinstance<Array<double>>(given), "sums must be contiguous float64");
+    auto sums = py::reinterpret_borrow<Array<double>>(given);
+    Index size = groups * tally.term_count;
+    for (Index a = 0; a < tally.axis_count; ++a) size *= tally.axes[a].size;
+    require(sums.size() == size, "a table has the wrong size");
+    return {sums.mutable_data(), nullptr};
 }
 
 // A plan, the memory that it points to, and the build that runs it.
 class Prepared {
     const Kernel* kernel = nullptr;
-    std::string statistic, kind;
-    py::array_t<double, py::array::c_style> parameters;
-    py::array_t<std::int32_t, py::array::c_style> slots;
+    py::list owned;
+    std::vector<Step> steps;
+    std::vector<Tally> tallies;
     std::vector<std::int32_t> reversed_slots;
-    Plan plan;
+    Plan plan{};
     double row_nanoseconds;
 
+    template <class T>
+    const T* keep(py::handle array) {
+        const auto contiguous = array.cast<Array<T>>();
+        owned.append(contiguous);
+        return contiguous.data();
+    }
+
+    const char* keep_text(py::handle text) {
+        const py::bytes bytes(text.cast<std::string>());
+        owned.append(bytes);
+        return PyBytes_AsString(bytes.ptr());
+    }
+
   public:
-    Prepared(py::handle given, py::array_t<std::int32_t, py::array::c_style> slots_,
-             bool by_threshold, bool single_suffices, bool waits_for_memory,
-             double row_nanoseconds_, const std::string& instruction_set)
-        : statistic(py::str(given.attr("statistic"))),
-          kind(py::str(given.attr("kind"))),
-          parameters(given.attr("parameters")),
-          slots(std::move(slots_)),
-          plan{statistic.c_str(),
-               kind.c_str(),
-               parameters.data(),
-               parameters.size(),
-               given.attr("outputs").cast<Index>(),
-               given.attr("class_count").cast<Index>(),
-               slots.size(),
-               slots.data(),
-               given.attr("tie").cast<double>(),
-               given.attr("slack").cast<double>(),
-               given.attr("tolerance").cast<double>(),
-               true,
-               by_threshold,
-               given.attr("repair").cast<bool>(),
-               given.attr("propagate").cast<bool>(),
-               single_suffices,
-               waits_for_memory},
-          row_nanoseconds(row_nanoseconds_) {
+    Prepared(py::handle given, bool single_suffices, bool waits_for_memory, double row_nanoseconds_,
+             const std::string& instruction_set)
+        : row_nanoseconds(row_nanoseconds_) {
+        const py::object reading = given.attr("reading");
+        plan.kind = keep_text(reading.attr("kind"));
+        plan.classes = reading.attr("class_count").cast<Index>();
+        plan.width = Index(py::len(reading.attr("slots")));
+        plan.slots = keep<std::int32_t>(reading.attr("slots"));
+        plan.tie = reading.attr("tie").cast<double>();
+        plan.slack = given.attr("slack").cast<double>();
+        plan.tolerance = reading.attr("tolerance").cast<double>();
+        plan.in_order = true;
+        plan.by_threshold = reading.attr("by_threshold").cast<bool>();
+        plan.repair = reading.attr("repair").cast<bool>();
+        plan.propagate = reading.attr("propagate").cast<bool>();
+        if (!given.attr("map").is_none()) plan.map = keep<double>(given.attr("map"));
+        plan.wants_log_mass = given.attr("wants_log_mass").cast<bool>();
+        plan.single_suffices = single_suffices, plan.waits_for_memory = waits_for_memory;
+
+        for (const py::handle step : given.attr("steps")) {
+            const py::object statistic = step.attr("statistic"), numbers = step.attr("parameters");
+            steps.push_back({keep_text(statistic.attr("name")), keep<double>(numbers),
+                             Index(py::len(numbers)), step.attr("outputs").cast<Index>(),
+                             statistic.attr("labelled").cast<bool>()});
+            plan.outputs += steps.back().outputs;
+        }
+        for (const py::handle tally : given.attr("tallies")) {
+            const py::object terms = tally.attr("terms");
+            Tally& own = tallies.emplace_back();
+            require(py::len(tally.attr("axes")) <= 2, "a tally has at most two axes");
+            for (const py::handle axis : tally.attr("axes")) {
+                const auto [result, scale, size] = axis.cast<std::tuple<Index, double, Index>>();
+                own.axes[own.axis_count++] = {result, scale, size};
+            }
+            own.terms = reinterpret_cast<const Term*>(keep<std::int32_t>(terms));
+            own.term_count = Index(py::len(terms));
+        }
+        require(!steps.empty() && steps.size() <= most_steps, "there are too many statistics");
+        plan.steps = steps.data(), plan.step_count = Index(steps.size());
+        plan.tallies = tallies.data(), plan.tally_count = Index(tallies.size());
+
         reversed_slots.assign(plan.slots, plan.slots + plan.width);
         std::reverse(reversed_slots.begin(), reversed_slots.end());
         static const auto kernels = usable_kernels();
@@ -144,14 +205,35 @@ class Prepared {
     }
     Prepared(const Prepared&) = delete;
 
-    Index run(py::handle source, py::handle out, int threads, py::handle codes, py::handle table,
-              std::int64_t first) const {
-        const py::array result = as_array(out, "fiub", "out must hold native numbers");
-        const Output output = as_output(result, plan.outputs);
-        const Index rows = result.shape(0);
+    Index fill(Index rows, py::handle source, py::handle labels, const py::list& outs,
+               int threads) const {
+        require(outs.size() == steps.size(), "each statistic needs an output");
+        Output outputs[most_steps];
+        for (std::size_t s = 0; s < steps.size(); ++s)
+            outputs[s] = as_output(outs[s], rows, steps[s].outputs);
+        return run({plan, {}, {}, outputs, nullptr, {}, {}}, rows, source, labels, threads);
+    }
+
+    Index add(Index rows, py::handle source, py::handle labels, py::handle groups,
+              Index group_count, py::handle weights, const py::list& tables) const {
+        require(tables.size() == tallies.size() && !tallies.empty(), "each tally needs a table");
+        std::vector<Table> own;
+        for (const Tally& tally : tallies)
+            own.push_back(as_table(tables[own.size()], tally, rows, group_count));
+        Sweep sweep{plan, {}, {}, nullptr, own.data(), as_codes(groups, rows, group_count), {}};
+        if (!weights.is_none()) {
+            const py::array array = as_array(weights, "f", "weights must be native float64");
+            require(array.itemsize() == 8, "weights must be native float64");
+            sweep.weights = as_column(array, rows);
+        }
+        return run(sweep, rows, source, labels, 1);
+    }
+
+  private:
+    Index run(Sweep sweep, Index rows, py::handle source, py::handle labels, int threads) const {
         std::vector<Column> columns;
-        Sweep sweep{plan, as_source(source, rows, plan.width, columns),
-                    as_labels(codes, table, first, rows, plan.classes), output};
+        sweep.source = as_source(source, rows, plan.width, columns);
+        sweep.labels = as_codes(labels, rows, plan.classes);
         if (sweep.source.column_stride == -sweep.source.item_size) {
             // Rows that run backwards are contiguous ones with their columns in another order.
             sweep.source.data += (plan.width - 1) * sweep.source.column_stride;
@@ -179,7 +261,6 @@ class Prepared {
         return bad;
     }
 
-  private:
     static unsigned long main_thread() {
         return py::module_::import("threading")
             .attr("main_thread")()
@@ -187,6 +268,22 @@ class Prepared {
             .cast<unsigned long>();
     }
 };
+
+// Returns the first row of each distinct value, and each row's place among those.
+py::tuple number(const py::array& values) {
+    require(values.ndim() == 1 && !values.dtype().attr("hasobject").cast<bool>(),
+            "only a column of plain bytes can be numbered");
+    Array<std::int32_t> codes(values.size());
+    std::int32_t* const to = codes.mutable_data();
+    const Column column = as_column(values, values.size());
+    const Index rows = values.size(), size = values.itemsize();
+    std::vector<Index> firsts;
+    {
+        const py::gil_scoped_release released;
+        firsts = number_distinct(column, rows, size, to);
+    }
+    return py::make_tuple(Array<Index>(Index(firsts.size()), firsts.data()), codes);
+}
 
 }  // namespace
 }  // namespace ordmap
@@ -198,8 +295,9 @@ PYBIND11_MODULE(_core, module) {
         for (const auto& kernel : ordmap::usable_kernels()) names.append(kernel.first);
         return names;
     });
+    module.def("number", &ordmap::number);
     py::class_<Prepared>(module, "Prepared")
-        .def(py::init<py::handle, py::array_t<std::int32_t, py::array::c_style>, bool, bool, bool,
-                      double, const std::string&>())
-        .def("run", &Prepared::run);
+        .def(py::init<py::handle, bool, bool, double, const std::string&>())
+        .def("fill", &Prepared::fill)
+        .def("add", &Prepared::add);
 }

@@ -1,44 +1,25 @@
-// The sweep of one thread: load a tile, turn it into masses, check it, compute, store.
+// The sweep of one thread: load a tile, turn it into masses, check it, map it, compute, deliver.
 // Compiled once for each instruction set, with ORDMAP_ISA as its name.
 #include "short_rows.hpp"
-#include "statistics/summary.hpp"
+#include "statistics/all.hpp"
 #include "threshold_count.hpp"
-#include "tile/labels.hpp"
+#include "tile/calibration.hpp"
+#include "tile/delivery.hpp"
 #include "tile/load.hpp"
 #include "tile/logit_kinds.hpp"
 #include "tile/pack_sizes.hpp"
-#include "tile/store.hpp"
 
 namespace ordmap::ORDMAP_ISA {
 
 template <class P>
 struct Statistic {
     const char* name;
-    void (*compute)(const Tile<P>&, P* out);
-    bool wants_log_mass = false;
+    void (*compute)(const Tile<P>&, const Step&, P* out);
 };
 
+#define ORDMAP_ENTRY(name, most_unrolled) {#name, name<P>},
 template <class P>
-constexpr Statistic<P> all_statistics[] = {
-    {"quantile", quantile<P>},
-    {"crps", crps<P>},
-    {"unimodality_deviation", unimodality_deviation<P>},
-    {"mode", mode<P>},
-    {"brier", brier<P>},
-    {"log_loss", log_loss<P>, true},
-    {"entropy", entropy<P>},
-    {"is_unimodal", is_unimodal<P>},
-    {"project_unimodal", project_unimodal<P>},
-    {"probabilities", probabilities<P>},
-    {"nearest_to_mean", nearest_to_mean<P>},
-    {"least_risk", least_risk<P>},
-    {"risk", risk<P>},
-    {"zero_one_risk", zero_one_risk<P>},
-    {"absolute_risk", absolute_risk<P>},
-    {"squared_risk", squared_risk<P>},
-    {"shape_summary", shape_summary<P>},
-    {"summary", summary<P>, true},
-};
+constexpr Statistic<P> all_statistics[] = {ORDMAP_STATISTICS(ORDMAP_ENTRY)};
 
 template <class P>
 struct Kind {
@@ -71,35 +52,29 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     if (begin == end) return no_bad_row;
     const Plan& plan = sweep.plan;
     const Kind<P>& kind = *find(all_kinds<P>, plan.kind);
-    const Statistic<P>& statistic = *find(all_statistics<P>, plan.statistic);
+    const Statistic<P>* statistics[most_steps];
+    for (Index s = 0; s < plan.step_count; ++s)
+        statistics[s] = find(all_statistics<P>, plan.steps[s].statistic);
     P* const results = static_cast<P*>(workspace);
-    Tile<P> tile(plan, results + plan.outputs);
-    tile.wants_log_mass = statistic.wants_log_mass;
+    Tile<P> tile(plan, results + plan.outputs + mark_count);
+    Delivery<P> delivery(sweep, tile, results);
     if (end - begin > 4 * P::rows) tile.look_ahead(sweep.source, begin);
 
     const Index rows = end - begin < P::rows ? end - begin : P::rows;
     for (Index next = begin; next < end; next += P::rows) {
         const Index first = next < end - rows ? next : end - rows;  // the last tile overlaps
-        if (sweep.labels.item_size) load_labels(sweep.labels, first, rows, tile.label);
+        delivery.load(first, rows);
         if (plan.width < plan.classes && !plan.by_threshold)
             for (Index j = 0; j < plan.classes; ++j) tile.mass[j] = kind.absent;
         load_values<S>(sweep.source, first, rows, tile);
         kind.to_masses(tile);
-
-        const bool flawless = !any(tile.missing | ~tile.valid | signs_of(tile.label));
-        if (!flawless) {
-            Mask<P> bad = ~(tile.valid | tile.missing) | (tile.label == unknown_label);
-            tile.missing |= tile.label == missing_label;
-            if (!plan.propagate) bad |= tile.missing;
-            if (any(bad))
-                for (Index row = 0; row < rows; ++row)
-                    if (bad[row]) return first + row;
-        }
-        statistic.compute(tile, results);
-        if (!flawless)
-            for (Index i = 0; i < plan.outputs; ++i)
-                results[i] = select(tile.missing, P(sweep.output.missing), results[i]);
-        store(sweep.output, first, rows, results, plan.outputs);
+        const Index bad = delivery.check(any(tile.missing | ~tile.valid), rows);
+        if (bad != no_bad_row) return first + bad;
+        if (plan.map) calibrate(tile, plan.map);
+        P* own = results;
+        for (Index s = 0; s < plan.step_count; own += plan.steps[s++].outputs)
+            statistics[s]->compute(tile, plan.steps[s], own);
+        delivery.deliver(first, next - first, rows);
         tile.ahead.next_tile();
     }
     return no_bad_row;
@@ -123,12 +98,13 @@ template <class S, class T>
 Index sweep_plain_rows(const Sweep& sweep, Index begin, Index end, void* workspace) {
     const Plan& plan = sweep.plan;
     const Cumulative* const kind = find(cumulative_kinds, plan.kind);
-    if (kind && is_named(plan.statistic, "quantile") && plan.outputs == 1 &&
-        plan.width < plan.classes && plan.classes <= most_classes_in_full_packs)
+    const bool lone_quantile = plan.outputs == 1 && is_named(plan.steps[0].statistic, "quantile") &&
+                               !plan.map && !sweep.tables && !sweep.labels.item_size;
+    if (kind && lone_quantile && plan.width < plan.classes &&
+        plan.classes <= most_classes_in_full_packs)
         return count_thresholds<T, FullPack<S>>(sweep, *kind, begin, end, workspace);
-    if constexpr (std::is_same_v<S, T>)
-        if (const ShortSweep short_sweep = find_short_sweep<T>(sweep))
-            return short_sweep(sweep, begin, end);
+    if constexpr (std::is_same_v<S, T> && vector_bytes > 16)  // narrow registers are too few
+        if (const ShortWay<T> way(sweep); way.load) return way.run(sweep, begin, end, workspace);
     return begin;
 }
 
@@ -155,11 +131,14 @@ Index run(const Sweep& sweep, Index begin, Index end, void* workspace) {
 
 bool knows(const Plan& plan) {
     using P = SlimPack<double>;
-    return find(all_kinds<P>, plan.kind) && find(all_statistics<P>, plan.statistic);
+    for (Index s = 0; s < plan.step_count; ++s)
+        if (!find(all_statistics<P>, plan.steps[s].statistic)) return false;
+    return find(all_kinds<P>, plan.kind);
 }
 
 std::size_t workspace_bytes(const Plan& plan) {
-    const Index packs = plan.outputs + Tile<SlimPack<double>>::packs_needed(plan.classes);
+    const Index packs =
+        plan.outputs + mark_count + Tile<SlimPack<double>>::packs_needed(plan.classes);
     return std::size_t(packs) * largest_pack_bytes(plan.classes);
 }
 

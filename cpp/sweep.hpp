@@ -1,4 +1,5 @@
 // What a sweep over rows is given. Plain data only: every instruction set's build shares it.
+// python/ordmap_fast/_backends/plan.py says what the fields mean.
 #pragma once
 
 #include <cstddef>
@@ -8,13 +9,39 @@ namespace ordmap {
 
 using Index = std::ptrdiff_t;
 
-// What to compute. python/ordmap_fast/_backends/plan.py says what the fields mean.
-struct Plan {
+// A statistic with its numbers. The results of a plan's steps follow each other.
+struct Step {
     const char* statistic;
-    const char* kind;
     const double* parameters;
     Index parameter_count;
     Index outputs;
+    bool labelled;
+};
+constexpr int most_steps = 32;
+
+struct Axis {
+    Index result;
+    double scale;
+    Index size;
+};
+
+// The weight to a power, times a result, and times another unless that is -1.
+struct Term {
+    std::int32_t power, result, other;
+};
+
+// After the steps' results come these, each 1 or 0 for a row.
+enum Mark { weighed_mark, kept_mark, dropped_mark, ignored_mark, mark_count };
+
+struct Tally {
+    Axis axes[2];
+    Index axis_count;
+    const Term* terms;
+    Index term_count;
+};
+
+struct Plan {
+    const char* kind;
     Index classes;
     Index width;                // of the input
     const std::int32_t* slots;  // one for each input column
@@ -22,7 +49,14 @@ struct Plan {
     bool in_order;      // column c has slot c
     bool by_threshold;  // the columns are thresholds, not classes
     bool repair, propagate;
-    bool single_suffices;   // float32 input may be computed in float32
+    const double* map;  // or null
+    const Step* steps;
+    Index step_count;
+    Index outputs;  // of all steps
+    const Tally* tallies;
+    Index tally_count;
+    bool wants_log_mass;
+    bool single_suffices;   // narrow input may be computed in float32
     bool waits_for_memory;  // the arithmetic takes less time than reading the input
 };
 
@@ -40,12 +74,15 @@ struct Source {
     Index row_stride;  // of separate columns: their stride if they all share it, else 0
     Index column_stride;
     const Column* columns;
+    bool is_bfloat16 = false;
+    // Unless `run_length` is 0, the rows lie in runs, of which the first lacks `skipped` rows.
+    Index run_length = 0, run_stride = 0, skipped = 0;
 };
 
-// Signed codes. The class is table[code - first], or code - first where there is no table.
-struct Labels {
+// Signed codes. The index is table[code - first], or code - first where there is no table.
+struct Codes {
     Column codes;
-    int item_size;
+    int item_size;  // 0 where there are none
     const std::int32_t* table;
     Index size;
     std::int64_t first;
@@ -59,15 +96,24 @@ struct Output {
     double missing;  // what a missing row gives
 };
 
+// Either the sums of each group, cell and term, or a list with a place for each row's cell.
+struct Table {
+    double* sums;
+    std::int64_t* list;
+};
+
+// It either fills an output for each step, or adds to a table for each tally.
 struct Sweep {
     Plan plan;
     Source source;
-    Labels labels;
-    Output output;
+    Codes labels;
+    const Output* outputs;
+    const Table* tables;
+    Codes groups;
+    Column weights;  // float64, or null
 };
 
-// As in plan.py.
-constexpr int missing_label = -1, unknown_label = -2;
+constexpr int missing_label = -1, unknown_label = -2, ignored_label = -3;
 constexpr double negative_floor = -1e-6;
 constexpr double split_tie = 1e-13;
 
@@ -79,7 +125,7 @@ constexpr std::size_t workspace_alignment = 64;
 struct Kernel {
     bool (*knows)(const Plan&);
     std::size_t (*workspace_bytes)(const Plan&);
-    // Fills rows begin..end of the output, and returns the first bad row or no_bad_row.
+    // Works on rows begin..end, and returns the first bad row or no_bad_row.
     Index (*run)(const Sweep&, Index begin, Index end, void* workspace);
 };
 

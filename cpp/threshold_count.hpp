@@ -30,7 +30,7 @@ template <class T, class P>
 Index count_thresholds(const Sweep& sweep, const Cumulative& kind, Index begin, Index end,
                        void* workspace) {
     const Plan& plan = sweep.plan;
-    const double share = share_of(plan, plan.parameters[0]);
+    const double share = share_of(plan, plan.steps[0].parameters[0]);
     const double doubt = 4 * double(plan.classes + 8) * FloatFormat<Pack<T, 4, 1>>::epsilon;
     if (share <= doubt || share >= 1 - doubt) return begin;
     const P under = kind.of(share - doubt), over = kind.of(share + doubt);
@@ -53,8 +53,8 @@ Index count_thresholds(const Sweep& sweep, const Cumulative& kind, Index begin, 
         const Mask<P> missing = kinds::find_nan(tile, plan.width);
         const Mask<P> unsure = falls | (before > kind.most) | (surely != perhaps);
         if (rarely_any(plan.propagate ? unsure & ~missing : unsure | missing)) break;
-        const P result = select(missing, P(sweep.output.missing), from_count<P>(surely));
-        store(sweep.output, begin, P::rows, &result, 1);
+        const P result = select(missing, P(sweep.outputs->missing), from_count<P>(surely));
+        store(*sweep.outputs, begin, P::rows, &result, 1);
         tile.ahead.next_tile();
     }
     return begin;

@@ -72,6 +72,17 @@ ORDMAP_INLINE V shuffle(V a, V b) {
 #endif
 }
 
+// Adds one half to the other until a number is left.
+template <class V>
+ORDMAP_INLINE double sum_of_lanes(V v) {
+    if constexpr (lanes_of<V> == 2) {
+        return v[0] + v[1];
+    } else {
+        const auto halves = reinterpret_cast<const Vector<double, lanes_of<V> / 2>*>(&v);
+        return sum_of_lanes(halves[0] + halves[1]);
+    }
+}
+
 namespace native {
 
 // `minimum` and `maximum` give b where either is NaN. `fma` rounds once only where the

@@ -1,19 +1,10 @@
-// The probabilities, and the expected loss of deciding each class.
+// The expected loss of deciding each class.
 #pragma once
 
 #include "../simd/exp_log.hpp"
-#include "../tile/tile.hpp"
+#include "moments.hpp"
 
 namespace ordmap::ORDMAP_ISA {
-
-template <class P>
-void probabilities(const Tile<P>& tile, P* out) {
-    const P total = tile.total;
-    for (Index j = 0; j < tile.classes; ++j) {
-        tile.fetch_ahead(j);
-        out[j] = tile.mass[j] / total;
-    }
-}
 
 // The risks from decision `first` on. Count of them share each load of a probability.
 template <int Count, class P>
@@ -31,56 +22,44 @@ ORDMAP_INLINE void risks_from(Index first, const P* p, Index classes, const doub
 }
 
 template <class P>
-void risk(const Tile<P>& tile, P* out) {
+void risk(const Tile<P>& tile, const Step& step, P* out) {
     constexpr int spare_registers = vector_bytes == 64 ? 16 : 8;
     P* const p = tile.spare(1);
-    probabilities(tile, p);
-    risks_from<spare_registers / P::vectors>(0, p, tile.classes, tile.plan.parameters, out);
+    probabilities(tile, step, p);
+    risks_from<spare_registers / P::vectors>(0, p, tile.classes, step.parameters, out);
 }
 
 template <class P>
-void zero_one_risk(const Tile<P>& tile, P* out) {
-    probabilities(tile, out);
+void zero_one_risk(const Tile<P>& tile, const Step& step, P* out) {
+    probabilities(tile, step, out);
     for (Index k = 0; k < tile.classes; ++k) out[k] = 1 - out[k];
 }
 
 // A step away from the mass on one side adds all of that mass to the loss.
 template <class P>
-void absolute_risk(const Tile<P>& tile, P* out) {
+void absolute_risk(const Tile<P>& tile, const Step& step, P* out) {
+    const double* const values = step.parameters;
+    const Index last = tile.classes - 1;
     const P scale = 1 / tile.total;
-    P passed = 0, loss = 0;
-    for (Index k = 0; k < tile.classes; ++k) {
+    P passed = 0, loss = out[0] = 0;
+    for (Index k = 1; k <= last; ++k) {
         tile.fetch_ahead(k);
-        out[k] = loss;
-        loss += passed += tile.mass[k];
+        out[k] = loss = fma(passed += tile.mass[k - 1], P(values[k] - values[k - 1]), loss);
     }
     passed = loss = 0;
-    for (Index k = tile.classes - 1; k >= 0; --k) {
+    out[last] *= scale;
+    for (Index k = last - 1; k >= 0; --k) {
+        loss = fma(passed += tile.mass[k + 1], P(values[k + 1] - values[k]), loss);
         out[k] = (out[k] + loss) * scale;
-        loss += passed += tile.mass[k];
     }
 }
 
 template <class P>
-ORDMAP_INLINE P mean_class(const Tile<P>& tile) {
-    P moment = 0;
-    for (Index j = 0; j < tile.classes; ++j) {
-        tile.fetch_ahead(j);
-        moment += tile.mass[j] * j;
-    }
-    return moment / tile.total;
-}
-
-template <class P>
-void squared_risk(const Tile<P>& tile, P* out) {
-    const P mean = mean_class(tile);
-    P spread = 0;
-    for (Index k = 0; k < tile.classes; ++k) {
-        out[k] = (k - mean) * (k - mean);
-        spread = fma(tile.mass[k], out[k], spread);
-    }
-    const P variance = spread / tile.total;
-    for (Index k = 0; k < tile.classes; ++k) out[k] += variance;
+void squared_risk(const Tile<P>& tile, const Step& step, P* out) {
+    const double* const values = step.parameters;
+    const P centre = mean_of(tile, values), spread = spread_around(centre, tile, values);
+    for (Index k = 0; k < tile.classes; ++k)
+        out[k] = fma(values[k] - centre, values[k] - centre, spread);
 }
 
 }  // namespace ordmap::ORDMAP_ISA

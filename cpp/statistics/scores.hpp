@@ -6,9 +6,15 @@
 
 namespace ordmap::ORDMAP_ISA {
 
+template <class P>
+void label(const Tile<P>& tile, const Step&, P* out) {
+    *out = tile.label;
+}
+
 // The sum over thresholds of w_j (F_j - 1{y <= j})^2.
 template <class P>
-ORDMAP_INLINE P weighted_crps(const Tile<P>& tile, const double* weights) {
+void crps(const Tile<P>& tile, const Step& step, P* out) {
+    const double* const weights = step.parameters;
     const P total = tile.total;
     RunningSum<P> masses;
     P sum = 0;
@@ -19,17 +25,12 @@ ORDMAP_INLINE P weighted_crps(const Tile<P>& tile, const double* weights) {
         const P error = select(tile.label <= j, cumulative - total, cumulative);
         sum = fma(error * weights[j], error, sum);
     }
-    return sum / (total * total);
-}
-
-template <class P>
-void crps(const Tile<P>& tile, P* out) {
-    *out = weighted_crps(tile, tile.plan.parameters);
+    *out = sum / (total * total);
 }
 
 // The sum over classes of (p_j - 1{y = j})^2.
 template <class P>
-void brier(const Tile<P>& tile, P* out) {
+void brier(const Tile<P>& tile, const Step&, P* out) {
     const P total = tile.total;
     P sum = 0;
     for (Index j = 0; j < tile.classes; ++j) {
@@ -41,15 +42,15 @@ void brier(const Tile<P>& tile, P* out) {
 }
 
 template <class P>
-void log_loss(const Tile<P>& tile, P* out) {
+void log_loss(const Tile<P>& tile, const Step& step, P* out) {
     P log_mass = tile.log_label_mass;
     if (const auto unknown = log_mass != log_mass; any(unknown))
         log_mass = select(unknown, log(tile.at_label(tile.mass)), log_mass);
-    *out = minimum(maximum(log_normal(tile.total) - log_mass, P(0)), P(tile.plan.parameters[0]));
+    *out = minimum(maximum(log_normal(tile.total) - log_mass, P(0)), P(step.parameters[0]));
 }
 
 template <class P>
-void entropy(const Tile<P>& tile, P* out) {
+void entropy(const Tile<P>& tile, const Step& step, P* out) {
     const P scale = 1 / tile.total;
     P sum = 0;
     for (Index j = 0; j < tile.classes; ++j) {
@@ -57,7 +58,7 @@ void entropy(const Tile<P>& tile, P* out) {
         const P p = tile.mass[j] * scale;
         sum = fma(p, log_normal(maximum(p, P(FloatFormat<P>::smallest_normal))), sum);
     }
-    *out = maximum(0 - sum, P(0)) * tile.plan.parameters[0];
+    *out = maximum(0 - sum, P(0)) * step.parameters[0];
 }
 
 }  // namespace ordmap::ORDMAP_ISA

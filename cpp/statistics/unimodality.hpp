@@ -7,7 +7,7 @@
 
 #include "../tile/tile.hpp"
 #include "isotonic.hpp"
-#include "risks.hpp"
+#include "moments.hpp"
 
 namespace ordmap::ORDMAP_ISA {
 
@@ -120,26 +120,24 @@ ORDMAP_INLINE P least_distance(const Splits<P>& splits, Index classes) {
 }
 
 template <class P>
-ORDMAP_INLINE P deviation_where(const Mask<P>& bent, const Tile<P>& tile) {
-    if (!any(bent)) return 0;
-    return select(bent, least_distance(fit_splits(tile, false), tile.classes) / tile.total, P(0));
-}
-
-template <class P>
-void is_unimodal(const Tile<P>& tile, P* out) {
+void is_unimodal(const Tile<P>& tile, const Step&, P* out) {
     *out = indicator<P>(~is_bent(tile));
 }
 
 template <class P>
-void unimodality_deviation(const Tile<P>& tile, P* out) {
-    *out = deviation_where(is_bent(tile), tile);
+void unimodality_deviation(const Tile<P>& tile, const Step&, P* out) {
+    const auto bent = is_bent(tile);
+    *out = 0;
+    if (any(bent))
+        *out =
+            select(bent, least_distance(fit_splits(tile, false), tile.classes) / tile.total, P(0));
 }
 
 template <class P>
-void project_unimodal(const Tile<P>& tile, P* out) {
+void project_unimodal(const Tile<P>& tile, const Step& step, P* out) {
     const Index classes = tile.classes;
     const auto bent = is_bent(tile);
-    if (!any(bent)) return probabilities(tile, out);
+    if (!any(bent)) return probabilities(tile, step, out);
 
     const Splits<P> splits = fit_splits(tile, true);
     const P near = least_distance(splits, classes) + tile.total * split_tie;

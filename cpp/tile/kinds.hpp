@@ -106,28 +106,35 @@ ORDMAP_INLINE Mask<P> find_nan(const Tile<P>& tile, Index count) {
     return found;
 }
 
+// Which rows have NaN, or no mass at all.
+template <class P>
+ORDMAP_INLINE Mask<P> is_absent(const Tile<P>& tile, const Mask<P>& not_negative) {
+    return (tile.total != tile.total) | ((tile.total == 0) & not_negative);
+}
+
 template <class P>
 void proba(Tile<P>& tile) {
     const P lowest = add_up_input(tile);
-    tile.missing = tile.total != tile.total;
     tile.valid = (lowest >= negative_floor) & totals_one(tile);
     if (tile.plan.tolerance > 0.5) {
         tile.valid &= has_mass(tile);
         rescale(tile);
     }
+    tile.missing = is_absent(tile, lowest >= negative_floor);
 }
 
 template <class P>
 void weights(Tile<P>& tile) {
     const P lowest = add_up_input(tile);
     rescale(tile);
-    tile.missing = tile.total != tile.total;
+    tile.missing = is_absent(tile, lowest >= 0);
     tile.valid = (lowest >= 0) & has_mass(tile);
 }
 
-// Gives rows whose cumulative values cross, yet stay in range, their isotonic fit, and says which.
+// Gives rows whose cumulative values cross, yet stay in range, their isotonic fit. A class whose
+// two thresholds stay where they are keeps its mass, with all its digits.
 template <class P>
-Mask<P> repair(Tile<P>& tile) {
+void repair(Tile<P>& tile) {
     P* const mass = tile.mass;
     P* const cumulative = tile.spare(0);
     const Index thresholds = tile.classes - 1;
@@ -139,30 +146,29 @@ Mask<P> repair(Tile<P>& tile) {
     }
     const auto crossed =
         (lowest < negative_floor) & (least >= negative_floor) & (most <= total - negative_floor);
-    if (!any(crossed)) return crossed;
+    if (!any(crossed)) return;
     const Prefixes<P> fits{tile.spare(1), tile.spare(2), tile.spare(3)};
     fits.pool(cumulative, thresholds);
     P above = total, fit = infinity;
-    for (Index j = thresholds; j > 0; --j) {
-        fit = minimum(fit, fits.level(j));
-        mass[j] = select(crossed, above - fit, mass[j]);
-        above = fit;
+    Mask<P> moved_above = 0;
+    for (Index j = thresholds; j >= 0; --j) {
+        fit = j ? minimum(fit, fits.level(j)) : P(0);
+        const Mask<P> moved = j ? crossed & (fit != cumulative[j - 1]) : Mask<P>(0);
+        mass[j] = select(moved | moved_above, above - fit, mass[j]);
+        tile.log_label_mass =
+            select((moved | moved_above) & (tile.label == j), P(not_a_number), tile.log_label_mass);
+        above = fit, moved_above = moved;
     }
-    mass[0] = select(crossed, above, mass[0]);
-    return crossed;
 }
 
-// Returns which rows were repaired.
 template <class P>
-ORDMAP_INLINE Mask<P> check_differences(const Masses<P>& masses, Tile<P>& tile) {
+ORDMAP_INLINE void check_differences(const Masses<P>& masses, Tile<P>& tile) {
     P lowest = masses.finish(tile);
-    Mask<P> repaired = 0;
     if (any(lowest < 0)) {
-        if (tile.plan.repair) repaired = repair(tile);
+        if (tile.plan.repair) repair(tile);
         lowest = add_up(tile);
     }
     tile.valid = (lowest >= negative_floor) & has_mass(tile);
-    return repaired;
 }
 
 template <class P>

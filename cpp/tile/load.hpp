@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../simd/transpose.hpp"
+#include "staging.hpp"
 #include "tile.hpp"
 
 namespace ordmap::ORDMAP_ISA {
@@ -124,7 +125,15 @@ void load_few(const Source source, Index first, Index rows, Tile<P>& tile) {
 }
 
 template <class S, class P>
-ORDMAP_INLINE void load_values(const Source& source, Index first, Index rows, Tile<P>& tile) {
+ORDMAP_INLINE void load_values(const Source& given, Index first, Index rows, Tile<P>& tile) {
+    Source copy;
+    const bool copies = needs_staging(given);
+    if (copies) {
+        S* const memory = reinterpret_cast<S*>(tile.spare(0));
+        stage(given, tile.plan.width, first, rows, P::rows, memory);
+        copy = staged(given, tile.plan.width, P::rows, memory), first = 0;
+    }
+    const Source& source = copies ? copy : given;
     if constexpr (P::rows * sizeof(S) >= cache_line) {
         if (rows == P::rows) {
             if (lies_by_rows(source) && pieces_fit<S>(source, tile.plan.width, first, rows))

@@ -7,13 +7,10 @@
 namespace ordmap::ORDMAP_ISA::kinds {
 
 template <class P>
-void logits(Tile<P>& tile) {
+void softmax(Tile<P>& tile, const P& peak) {
     P* const x = tile.mass;
     const Index classes = tile.classes;
-    const P peak = highest(x, classes);
-    tile.missing = find_nan(tile, classes);
-    tile.valid = abs(peak) < infinity;
-    if (tile.wants_log_mass) tile.log_label_mass = tile.at_label(x) - peak;
+    if (tile.plan.wants_log_mass) tile.log_label_mass = tile.at_label(x) - peak;
     // Only the largest logits get mass 1, however near the next ones are.
     const P below_one = 1 - FloatFormat<P>::epsilon / 2;
     Masses<P> masses(tile);
@@ -23,6 +20,14 @@ void logits(Tile<P>& tile) {
         masses.set(j, select(gap < 0, minimum(exp_nonpositive(gap), below_one), P(1)));
     }
     masses.finish(tile);
+}
+
+template <class P>
+void logits(Tile<P>& tile) {
+    const P peak = highest(tile.mass, tile.classes);
+    tile.missing = find_nan(tile, tile.classes) | (peak == -infinity);
+    tile.valid = abs(peak) < infinity;
+    softmax(tile, peak);
 }
 
 // sigmoid(x) and sigmoid(-x), each with all its digits.
@@ -60,7 +65,7 @@ void coral(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index last = tile.classes - 1;
     tile.missing = find_nan(tile, last);
-    if (tile.wants_log_mass) tile.log_label_mass = coral_log_label_mass(tile);
+    if (tile.plan.wants_log_mass) tile.log_label_mass = coral_log_label_mass(tile);
     Masses<P> masses(tile);
     P above = 1, below = 0;
     for (Index j = 0; j < last; ++j) {
@@ -71,8 +76,7 @@ void coral(Tile<P>& tile) {
         above = next.above, below = next.below;
     }
     masses.set(last, above);
-    const Mask<P> repaired = check_differences(masses, tile);
-    tile.log_label_mass = select(repaired, P(not_a_number), tile.log_label_mass);
+    check_differences(masses, tile);
 }
 
 // The label passes every threshold below it, and stops at its own.
@@ -91,7 +95,7 @@ void corn(Tile<P>& tile) {
     P* const x = tile.mass;
     const Index last = tile.classes - 1;
     tile.missing = find_nan(tile, last);
-    if (tile.wants_log_mass) tile.log_label_mass = corn_log_label_mass(tile);
+    if (tile.plan.wants_log_mass) tile.log_label_mass = corn_log_label_mass(tile);
     Masses<P> masses(tile);
     P reached = 1;
     for (Index j = 0; j < last; ++j) {

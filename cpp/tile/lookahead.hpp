@@ -23,6 +23,10 @@ ORDMAP_INLINE bool lies_by_rows(const Source& source) {
     return !source.columns && source.column_stride == source.item_size;
 }
 
+ORDMAP_INLINE bool needs_staging(const Source& source) {
+    return source.item_size == 2 || source.run_length;
+}
+
 // Loading asks for one half of a later tile and computing for the other, a share with each class,
 // so that memory is never idle. Rows are asked for strictly in the order of their addresses:
 // any other order gets a fifth less of memory's speed.

@@ -25,6 +25,10 @@ constexpr Index most_classes_in_broad_packs = 16;
 template <class T>
 using LeanPack = PackOfLines<T, 1>;
 
+// Unrolled rows move together, and are computed a lean pack at a time.
+template <class T>
+using LongPack = PackOfLines<T, longest_tile * sizeof(T) / cache_line>;
+
 // For a row or two, and for the longest scales.
 template <class T>
 using SlimPack = Pack<T, short_piece<T>, 1>;
@@ -32,16 +36,16 @@ using SlimPack = Pack<T, short_piece<T>, 1>;
 // Where memory sets the pace, prefetched input must fit the first cache beside the tile. Other
 // statistics lose more by a lean pack than the quantile does, and so change later.
 inline bool crowds_the_cache(const Sweep& sweep) {
-    const Index most = !is_named(sweep.plan.statistic, "quantile") ? 110
-                       : lies_by_rows(sweep.source)                ? 75
-                                                                   : 40;
+    const Index most = !is_named(sweep.plan.steps[0].statistic, "quantile") ? 110
+                       : lies_by_rows(sweep.source)                         ? 75
+                                                                            : 40;
     return sweep.plan.waits_for_memory && sweep.plan.classes > most;
 }
 
 inline std::size_t largest_pack_bytes(Index classes) {
     if (classes > most_classes_in_full_packs) return sizeof(SlimPack<double>);
     if (classes > most_classes_in_broad_packs) return sizeof(FullPack<double>);
-    return sizeof(BroadPack<double>);
+    return sizeof(LongPack<double>);
 }
 
 }  // namespace ordmap::ORDMAP_ISA

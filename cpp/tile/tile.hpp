@@ -22,7 +22,6 @@ struct Tile {
     P label;                          // the true class
     P log_label_mass = not_a_number;  // where the kind knows it better than the mass does
     Mask<P> signs;                    // the sign bits of the input, merged
-    bool wants_log_mass = false;
     Mask<P> missing, valid;
 
     Tile(const Plan& plan_, P* memory)
@@ -33,7 +32,8 @@ struct Tile {
     P* spare(int which) const { return mass + (1 + which) * (classes + 2); }
 
     void look_ahead(const Source& source, Index first) {
-        ahead = {source, plan, first, reinterpret_cast<const char**>(spare(spare_arrays))};
+        if (!needs_staging(source))
+            ahead = {source, plan, first, reinterpret_cast<const char**>(spare(spare_arrays))};
     }
 
     // For the first pass of a statistic that is quick enough to wait for memory.

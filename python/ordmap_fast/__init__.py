@@ -7,23 +7,31 @@
 
 from . import _stored  # noqa: F401
 from ._config import show_config
-from ._engine.options import Keywords
+from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
-from ._reports.comparison import RuleComparison, compare_rules
 from ._reports.confusion import RuleReport
 from ._reports.evaluation import evaluate
+from ._reports.groups import Reports
+from ._reports.profile import Profile
 from ._reports.report import Report
-from ._rows.decisions import bayes_decision, expected_loss, mode, ord_map, quantile
-from ._rows.probabilities import to_proba
+from ._reports.rules import RuleComparison, compare_rules
+from ._rows.decisions import interval, mode, ord_map, quantile
+from ._rows.losses import bayes_decision, expected_loss
+from ._rows.moments import exceedance, mean, to_proba, variance
 from ._rows.scores import brier, crps, entropy, log_loss
+from ._rows.several import score
 from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviation
 
 __version__ = "0.2.0"
 
 __all__ = [
+    "Backend",
     "Keywords",
+    "Kind",
     "Message",
+    "Profile",
     "Report",
+    "Reports",
     "RowError",
     "RuleComparison",
     "RuleReport",
@@ -33,14 +41,19 @@ __all__ = [
     "crps",
     "entropy",
     "evaluate",
+    "exceedance",
     "expected_loss",
+    "interval",
     "is_unimodal",
     "log_loss",
+    "mean",
     "mode",
     "ord_map",
     "project_unimodal",
     "quantile",
+    "score",
     "show_config",
     "to_proba",
     "unimodality_deviation",
+    "variance",
 ]

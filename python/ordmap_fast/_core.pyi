@@ -1,28 +1,14 @@
 import numpy as np
 
-from ._backends.plan import Plan, Source
+from ._backends.plan import Kernel, Plan
 
 def instruction_sets() -> list[str]: ...
-
-class Prepared:
-    def __init__(
-        self,
-        plan: Plan,
-        slots: np.ndarray,
-        by_threshold: bool,
-        single_suffices: bool,
-        waits_for_memory: bool,
-        row_nanoseconds: float,
-        instruction_set: str,
-        /,
-    ) -> None: ...
-    def run(
-        self,
-        source: Source,
-        out: np.ndarray,
-        threads: int,
-        codes: np.ndarray | None,
-        table: np.ndarray | None,
-        first: int,
-        /,
-    ) -> int: ...
+def number(values: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]: ...
+def Prepared(
+    plan: Plan,
+    single_suffices: bool,
+    waits_for_memory: bool,
+    row_nanoseconds: float,
+    instruction_set: str,
+    /,
+) -> Kernel: ...

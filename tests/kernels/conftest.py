@@ -1,7 +1,7 @@
 import pytest
 
 from ordmap_fast import _backends
-from ordmap_fast._engine import setup
+from ordmap_fast._engine import recall
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512", "numba", "numpy"])
@@ -16,9 +16,9 @@ def build(request, monkeypatch):
         if request.param not in backend.instruction_sets():
             pytest.skip(f"this processor lacks {request.param}")
         monkeypatch.setattr(backend, "instruction_set", lambda: request.param)
-    setup._kept.clear()
+    recall._kept.clear()
     yield request.param
-    setup._kept.clear()
+    recall._kept.clear()
 
 
 @pytest.fixture(params=["float64", "float32"])

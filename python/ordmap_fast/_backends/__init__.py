@@ -1,7 +1,7 @@
 """Choosing a backend.
 
-A backend is a module with ``prepare(plan) -> Kernel`` (see `plan`) and three constants: `NAME`,
-`THREADED` (its kernel runs its own threads) and `COPIES` (its kernel makes temporaries).
+A backend is a module with ``prepare(plan) -> Kernel`` (see `plan`), `number` (see `blocks`), a
+`NAME`, and `THREADED`: whether its kernels fill outputs on threads of their own.
 """
 
 import os

@@ -1,9 +1,11 @@
-"""The one interface between the engine and the backends."""
+"""The one interface between the engine and the backends: read, map, compute, then store or add."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+
+from .statistics import Statistic
 
 THRESHOLD_KINDS = ("cdf", "survival", "coral", "corn")
 """The kinds with a column for each of the K-1 thresholds."""
@@ -14,29 +16,26 @@ NEGATIVE_FLOOR = -1e-6
 SPLIT_TIE = 1e-13
 """Unimodal fits whose distances differ by no more than this are equally near."""
 
-MISSING, UNKNOWN = -1, -2
-"""The class index of an absent label, and of one that is not on the scale."""
+MISSING, UNKNOWN, IGNORED = -1, -2, -3
+"""The class index of an absent label, of one that is not on the scale, and of one to leave out."""
+
+MARKS = ("weighed", "kept", "dropped", "ignored")
+"""What follows a row's results in a tally, each 1 or 0. A weighed row is kept and has weight."""
 
 
-class Plan(NamedTuple):
-    """What to compute for each row.
+class Reading(NamedTuple):
+    """How a row's numbers become class masses.
 
     Attributes:
-        statistic: The name of the row function.
-        parameters: Its numbers, flat, as float64.
-        outputs: How many values it gives for each row.
-        kind: What the input's numbers are.
+        kind: What the numbers are.
         class_count: K.
         slots: For each input column, the index of its class or threshold.
         tie: The relative rounding of the input: the t of the tie rule.
         tolerance: How far the total of probabilities may be from 1.
         repair: Whether cumulative values that cross get their isotonic fit.
-        propagate: Whether a missing row gives NaN, -1 or False instead of being bad.
+        propagate: Whether a missing row is left out instead of being bad.
     """
 
-    statistic: str
-    parameters: np.ndarray
-    outputs: int
     kind: str
     class_count: int
     slots: Sequence[int]
@@ -46,37 +45,121 @@ class Plan(NamedTuple):
     propagate: bool
 
     @property
+    def by_threshold(self) -> bool:
+        """Whether the columns are thresholds, not classes."""
+        return self.kind in THRESHOLD_KINDS
+
+
+class Step(NamedTuple):
+    """A statistic, its numbers as flat float64, and how many results it gives for each row."""
+
+    statistic: Statistic
+    parameters: np.ndarray
+    outputs: int
+
+
+class Tally(NamedTuple):
+    """A table of sums for each group. Results are counted through all steps, and then `MARKS`.
+
+    Attributes:
+        axes: Up to two (result, scale, size). A row is at ``ceil(result * scale)``, kept in range.
+        terms: Rows of (power, result, other): the row's weight to that power, times the result,
+            times the other unless that is -1. Results are 0 for a row that is not weighed.
+    """
+
+    axes: tuple[tuple[int, float, int], ...]
+    terms: np.ndarray
+
+
+class Plan(NamedTuple):
+    """What to do with each row. `map` holds the numbers of a calibration."""
+
+    reading: Reading
+    map: np.ndarray | None
+    steps: tuple[Step, ...]
+    tallies: tuple[Tally, ...] = ()
+
+    @property
     def slack(self) -> float:
         """How much two probabilities may differ and be equal: differences carry rounding."""
-        return self.tie if self.kind in ("cdf", "survival") else 0.0
+        subtracted = self.reading.kind in ("cdf", "survival") and self.map is None
+        return self.reading.tie if subtracted else 0.0
 
-    def slot_array(self) -> np.ndarray:
-        """Return `slots` as int32."""
-        if isinstance(self.slots, range):
-            return np.arange(len(self.slots), dtype=np.int32)
-        return np.array(self.slots, np.int32)
+    @property
+    def outputs(self) -> int:
+        """How many results all steps give for each row."""
+        return sum(step.outputs for step in self.steps)
+
+    @property
+    def wants_log_mass(self) -> bool:
+        """Whether a step takes the logarithm of the label's mass."""
+        return any(step.statistic.takes_log for step in self.steps)
+
+    @property
+    def single_suffices(self) -> bool:
+        """Whether narrow input may be computed in float32."""
+        kind, classes, slots, _, tolerance, repair, _ = self.reading
+        # Differences are rounded, which a repair or the check of their total would feel.
+        delicate = self.reading.by_threshold and (repair or len(slots) == classes)
+        return not (delicate or tolerance > 0.5 or self.map is not None) and all(
+            classes <= statistic.single.get(kind, 0) and statistic.single_with(parameters)
+            for statistic, parameters, _ in self.steps
+        )
 
 
-class Labels(NamedTuple):
-    """True classes: ``table[codes - first]``, or the codes themselves without a table."""
+class Codes(NamedTuple):
+    """Indices of classes or groups: ``table[codes - first]``, or without a table the difference."""
 
     codes: np.ndarray
     table: np.ndarray | None = None
     first: int = 0
 
-    def indices(self, class_count: int) -> np.ndarray:
-        """Return each row's class index, MISSING or UNKNOWN."""
+    def rows(self, rows: slice) -> "Codes":
+        """Return the codes of some rows."""
+        return Codes(self.codes[rows], self.table, self.first)
+
+    def indices(self, count: int) -> np.ndarray:
+        """Return each row's index below `count`, or what stands for none."""
         offset = np.subtract(self.codes, self.first, dtype=np.int64)
-        size = class_count if self.table is None else len(self.table)
+        size = count if self.table is None else len(self.table)
         found = offset if self.table is None else self.table.take(offset, mode="clip")
         return np.where(offset.view(np.uint64) < size, found, UNKNOWN)
 
 
-Source = np.ndarray | list[np.ndarray]
-"""Aligned native float32 or float64: a matrix with any strides, or a list of its columns."""
+class Runs(NamedTuple):
+    """Rows in a stack of matrices, such as small images, after the first `skipped`."""
 
-Kernel = Callable[[Source, np.ndarray, int, np.ndarray | None, np.ndarray | None, int], int]
-"""``kernel(source, out, threads, *labels)`` fills `out` and returns the first bad row, or -1."""
+    stack: np.ndarray
+    skipped: int
+
+
+Source = np.ndarray | list[np.ndarray] | Runs
+"""Aligned native floats of 16 to 64 bits, with any strides: a matrix, its columns, or runs."""
+
+
+class Kernel(Protocol):
+    """Carries out a plan. Both methods return the first bad row, or -1."""
+
+    def fill(
+        self, rows: int, source: Source, labels: Codes | None, outs: list[Any], threads: int, /
+    ) -> int:
+        """Write each step's results into its array of `outs`."""
+
+    def add(
+        self,
+        rows: int,
+        source: Source,
+        labels: Codes | None,
+        groups: Codes | None,
+        group_count: int,
+        weights: np.ndarray | None,
+        tables: list[np.ndarray],
+        /,
+    ) -> int:
+        """Add to each tally's float64 table of shape (groups x cells, terms).
+
+        An int64 table of shape (rows,) instead gets each row's cell, or -1 if it is not weighed.
+        """
 
 
 def missing_value(dtype: np.dtype) -> float:

@@ -1,21 +1,23 @@
 """Checking and filling an array that a backend may not be able to write directly."""
 
+from typing import Any
+
 import numpy as np
 
+from .setup import Result
 from .sweep import Sweep
 
 
-def check_out(
-    sweep: Sweep, out: np.ndarray, shape: tuple[int, ...], labels: np.ndarray | None
-) -> None:
+def check_out(sweep: Sweep, result: Result, out: np.ndarray) -> None:
     """Refuse an `out` that cannot hold the result exactly, or whose filling would change input."""
+    shape = sweep.matrix.shape + result.last_axis
     if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
         raise TypeError(f"out must be a plain NumPy array, not {type(out).__name__}")
     if out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
-    _check_type(sweep, out.dtype, labels)
+    _check_type(sweep, result, out.dtype)
     inputs = sweep.matrix.buffers() + ([] if sweep.labels is None else sweep.labels.buffers())
     if any(_overlap(out, buffer) for buffer in inputs):
         raise ValueError("out overlaps the input, which is never changed: pass a separate array")
@@ -26,12 +28,13 @@ def check_out(
         reach += stride * (length - 1)
 
 
-def _check_type(sweep: Sweep, dtype: np.dtype, labels: np.ndarray | None) -> None:
-    if sweep.statistic.result != "decision":
-        if dtype.newbyteorder("=") != sweep.dtype:
-            raise TypeError(f"out has dtype {dtype}, but the result has dtype {sweep.dtype}")
+def _check_type(sweep: Sweep, result: Result, dtype: np.dtype) -> None:
+    labels, context = result.labels, sweep.setup.context
+    if result.dtype.kind != "i":
+        if dtype.newbyteorder("=") != result.dtype:
+            raise TypeError(f"out has dtype {dtype}, but the result has dtype {result.dtype}")
     elif labels is None or (labels.dtype.kind in "iu" and dtype.kind in "iu"):
-        low, high = -int(sweep.plan.propagate), sweep.scale.size - 1
+        low, high = -bool(context.leaves_out), context.size - 1
         if labels is not None:
             low, high = int(labels.min()), int(labels.max())
         if dtype.kind not in "iu":
@@ -49,26 +52,28 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
         return True
 
 
-def fill(sweep: Sweep, out: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
-    """Write the statistic into `out`, with each decision replaced by its label if given."""
-    row_axes = len(sweep.matrix.shape)
-    rows = None
-    if out.flags.c_contiguous or row_axes == 1:
-        rows = np.asarray(out).reshape(sweep.size, *sweep.last_axis)
-    if rows is not None and labels is None and out.dtype.isnative and out.flags.aligned:
-        sweep.run_all(rows)
-        return out
+def fill(sweep: Sweep, targets: list[tuple[np.ndarray, np.ndarray | None]]) -> None:
+    """Write each figure into its array, with each decision replaced by its label if given."""
+    outs: list[Any] = []
+    direct = []
+    for (out, labels), result in zip(targets, sweep.setup.results.values(), strict=True):
+        flat = out.flags.c_contiguous or out.ndim == 1 + len(result.last_axis)
+        outs.append(np.asarray(out).reshape(sweep.size, *result.last_axis) if flat else out.flat)
+        direct.append(flat and labels is None and out.dtype.isnative and out.flags.aligned)
+    if all(direct):
+        return sweep.fill_all(outs)
 
     def write(start: int, stop: int) -> None:
-        piece = np.empty((stop - start, *sweep.last_axis), sweep.dtype)
-        sweep.run(start, stop, piece)
-        if labels is not None:
-            piece = labels.take(piece)
-        if rows is not None:
-            rows[start:stop] = piece
-        else:
-            step = sweep.plan.outputs
-            out.flat[start * step : stop * step] = piece.reshape(-1)
+        pieces = sweep.room(stop - start)
+        own = [out[start:stop] if d else p for out, p, d in zip(outs, pieces, direct, strict=True)]
+        sweep.fill(start, stop, own)
+        for out, piece, (_, labels), done in zip(outs, pieces, targets, direct, strict=True):
+            if done:
+                continue
+            piece = piece if labels is None else labels.take(piece)
+            if isinstance(out, np.flatiter):
+                out[start * piece[:1].size : stop * piece[:1].size] = piece.reshape(-1)
+            else:
+                out[start:stop] = piece
 
-    sweep.each(write)
-    return out
+    return sweep.each(write)

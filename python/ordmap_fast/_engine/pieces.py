@@ -1,64 +1,55 @@
 """Splitting rows into pieces, and working on them in threads."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, pairwise
-from typing import TypeVar
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from threading import Lock, Thread
+from typing import Any
 
-Result = TypeVar("Result")
 
-
-def split(size: int, cuts: Sequence[int], longest: int) -> Iterator[tuple[int, int]]:
+def split(start: int, stop: int, cuts: Sequence[int], longest: int) -> Iterator[tuple[int, int]]:
     """Yield (start, stop) of pieces that cross no cut and have at most `longest` rows."""
-    for start, stop in pairwise(chain([0], cuts, [size])):
-        for first in range(start, stop, longest):
-            yield first, min(first + longest, stop)
+    within = cuts[bisect_right(cuts, start) : bisect_left(cuts, stop)]
+    for begin, end in pairwise(chain([start], within, [stop])):
+        for first in range(begin, end, longest):
+            yield first, min(first + longest, end)
 
 
-def map_in_order(
-    work: Callable[[int, int], Result], pieces: Iterator[tuple[int, int]], threads: int
-) -> Iterator[Result]:
-    """Yield each piece's result in row order, so the first error raised is the first bad row's.
+def run_in_order(
+    work: Callable[[int, int], Any],
+    pieces: Iterable[tuple[int, int]],
+    threads: int,
+    take: Callable[[Any], Any] = lambda _: None,
+) -> None:
+    """Call ``take(work(start, stop))`` for each piece: the work in threads, the taking in order.
 
-    The threads live for this call alone, which keeps a later `fork` safe.
+    Pieces are claimed in order, so the error raised is the first piece's. The threads live for
+    this call alone, which keeps a later `fork` safe.
     """
     if threads == 1:
-        yield from (work(*piece) for piece in pieces)
+        for piece in pieces:
+            take(work(*piece))
         return
-    from concurrent.futures import ThreadPoolExecutor
+    claiming, taking, waiting = Lock(), Lock(), enumerate(pieces)
+    done: dict[int, Any] = {}
+    errors: dict[int, BaseException] = {}
+    turn = 0
 
-    pool = ThreadPoolExecutor(threads, "ordmap")
-    try:
-        pending = deque(pool.submit(work, *piece) for piece in islice(pieces, 4 * threads))
-        while pending:
-            result = pending.popleft().result()
-            pending.extend(pool.submit(work, *piece) for piece in islice(pieces, 1))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def run_each(
-    work: Callable[[int, int], None], pieces: Iterator[tuple[int, int]], threads: int
-) -> None:
-    """Like `map_in_order` for work with no result, which spares a hand-over for each piece.
-
-    Pieces are claimed in row order, so all those before a failed one have run when this ends.
-    """
-    from threading import Lock, Thread
-
-    lock, errors = Lock(), dict[int, BaseException]()
-
-    def claim() -> tuple[int, int] | None:
-        with lock:
-            return None if errors else next(pieces, None)
+    def claim() -> tuple[int, tuple[int, int]] | None:
+        with claiming:
+            return None if errors else next(waiting, None)
 
     def drain() -> None:
-        for start, stop in iter(claim, None):
+        nonlocal turn
+        for number, piece in iter(claim, None):
             try:
-                work(start, stop)
+                done[number] = work(*piece)
+                with taking:
+                    while turn in done:
+                        take(done.pop(turn))
+                        turn += 1
             except Exception as error:
-                errors[start] = error
+                errors[number] = error
 
     others = []
     try:

@@ -1,145 +1,171 @@
-"""What a call needs besides its rows. It is kept, since a service repeats one call many times."""
+"""What a call needs besides its rows: the scale, the plan and its kernel."""
 
 import math
 from collections.abc import Mapping
-from os import environ
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _backends
-from .._backends.plan import Kernel, Plan
+from .._backends.plan import MARKS, Kernel, Plan, Reading, Step, Tally
+from .._errors import brief, keyword
 from .._intake import Matrix
 from .._intake.labels import LabelEncoder
-from .._intake.scale import Scale, resolve_scale
-from .options import Options
-from .statistic import Statistic
+from .._intake.scale import Scale, label_list, resolve_scale
+from .keywords import Keywords, checked
+from .request import Context, Figure, Layout, Recipe, Request, class_values
 
-_MOST_KEPT = 64
-_MOST_LABELS_KEPT = 1024
-_TINY_ENTRIES = 1 << 14
-_UNCHANGING = frozenset({str, int, float, bool, range, type(None)})
 
-# `environ.get` takes a third of a small call for a variable that is unset. Its dict does not.
-_VARIABLES = environ._data  # type: ignore[attr-defined]
-_BACKEND_VARIABLE = environ.encodekey("ORDMAP_BACKEND")
+class Result(NamedTuple):
+    """The form of a figure's result.
+
+    Attributes:
+        last_axis: The shape of one row's.
+        names: What that axis runs over.
+        dtype: Its type, with decisions as indices.
+        labels: What those indices stand for, on a named scale.
+    """
+
+    last_axis: tuple[int, ...]
+    names: Any
+    dtype: np.dtype
+    labels: np.ndarray | None
+
+
+class Sums(NamedTuple):
+    """The form of a table: a group's cells, and where each named term is among a cell's."""
+
+    shape: tuple[int, ...]
+    places: dict[str, int | slice]
 
 
 class Setup(NamedTuple):
-    """A statistic bound to a scale and a backend. Calls share it, and none changes it.
-
-    `dtype` is that of the result with decisions as indices, and `labels` what those stand for on a
-    named scale. For fewer than `tiny_rows`, planning pieces or threads costs more than the work.
-    """
+    """A request bound to a scale and a backend. Calls share it, and none changes it."""
 
     backend: ModuleType
+    context: Context
     scale: Scale
     encoder: LabelEncoder
-    last_axis: tuple[int, ...]
-    dtype: np.dtype
-    labels: np.ndarray | None
     plan: Plan
     kernel: Kernel
-    tiny_rows: int
-
-
-_kept: dict[Any, Setup] = {}
-
-
-def recall(
-    statistic: Statistic, width: int, dtype: np.dtype, given: Mapping[str, Any]
-) -> Setup | None:
-    """Return the setup that was made for the same, where `given` is all else that it rests on."""
-    try:
-        return _kept.get(_key(statistic, width, dtype, given))
-    except TypeError:  # Nothing unhashable was kept.
-        return None
+    results: dict[str, Result]
+    tables: dict[str, Sums]
 
 
 def set_up(
-    statistic: Statistic, matrix: Matrix, declared: Any, options: Options, given: Mapping[str, Any]
+    recipe: Recipe,
+    arguments: tuple[Any, ...],
+    matrix: Matrix,
+    labelled: bool,
+    declared: Any,
+    keywords: Keywords,
 ) -> Setup:
-    """Return the setup for `matrix`, where the labels declare the order `declared`.
-
-    `options` come from the keywords `given`.
-    """
-    if not statistic.reusable:
-        return _build(statistic, matrix, declared, options)
-    mixed = matrix.narrow and matrix.dtype.itemsize == 8
-    if mixed or matrix.names is not None or declared is not None or options.out is not None:
-        given = {**given, "out": None, "mixed": mixed, "names": matrix.names, "order": declared}
-    setup = recall(statistic, matrix.width, matrix.dtype, given)
-    if setup is None:
-        setup = _build(statistic, matrix, declared, options)
-        key = _key(statistic, matrix.width, matrix.dtype, given)
-        is_small = setup.scale.size <= _MOST_LABELS_KEPT or not setup.scale.named
-        if is_small and all(map(_is_lasting, key[6::3])):
-            if len(_kept) >= _MOST_KEPT:
-                _kept.clear()
-            _kept[key] = setup
-    return setup
-
-
-def _is_lasting(types: tuple[type, ...]) -> bool:
-    """Return whether values of these types are few, and cannot change while they are kept."""
-    return len(types) <= _MOST_LABELS_KEPT and _UNCHANGING.issuperset(types)
-
-
-def _key(
-    statistic: Statistic, width: int, dtype: np.dtype, given: Mapping[str, Any]
-) -> tuple[Any, ...]:
-    """Return a snapshot. From entry 4 on it has a name, values and their types: 1 is not 1.0."""
-    key: tuple[Any, ...] = (statistic, width, dtype, _VARIABLES.get(_BACKEND_VARIABLE))
-    for name in given:
-        value = given[name]
-        if type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in "biufUO":
-            value = value.tolist()
-        if type(value) is list or type(value) is tuple:
-            key += (name, (*value,), (*map(type, value),))
-        else:
-            key += (name, value, (type(value),))
-    return key
-
-
-def _build(statistic: Statistic, matrix: Matrix, declared: Any, options: Options) -> Setup:
-    backend = _backends.select(options.backend)
-    uses_classes = statistic.labelled or statistic.result == "decision"
-    scale = resolve_scale(
-        options.classes,
-        options.columns,
+    """Return the setup for `matrix`, where the labels declare the order `declared`."""
+    given = checked(keywords)
+    backend, calibration = _backends.select(given["backend"]), given["calibration"]
+    classes = scale_given(given, declared)
+    resolve = partial(
+        resolve_scale,
+        classes,
+        given["columns"],
         declared,
         matrix.names,
         matrix.width,
-        options.kind,
-        uses_classes,
+        given["kind"],
     )
-    last_axis = statistic.last_axis(scale.size)
-    tolerance = options.sum_tolerance
-    if tolerance is None:
-        tolerance = min(0.005 * matrix.width, 0.05)
-    tie = 2.0**-22 if matrix.narrow else 1e-12
+    scale = resolve(labelled)
+    if calibration is not None and calibration.class_count != scale.size:
+        raise ValueError(
+            f"the calibration is for {calibration.class_count} classes, but proba has {scale.size}"
+        )
+    propagate, ignored = given["nan_policy"] == "propagate", given["ignore_label"]
+    leaves_out = ("dropped",) * propagate + ("ignored",) * (labelled and ignored is not None)
+    values = None if given["values"] is None else class_values(given["values"], scale)
+    settle = (lambda: scale) if labelled else partial(resolve, True)
+    context = Context(scale.size, matrix.names, values, calibration, leaves_out, settle)
+
+    request = recipe(context, *arguments)
+    if isinstance(request, Figure):
+        request = Request({request.statistic.name: request})
+    results = {name: _result(f, context, scale, matrix) for name, f in request.figures.items()}
+    steps = tuple(map(_step, request.figures.values(), results.values()))
+    places = _places(dict(zip(results, steps, strict=True)), results)
+    tables = {name: _table(each, places, request.weighted) for name, each in request.tables.items()}
+
+    tie, tolerance = 2.0**-22 if matrix.narrow else 1e-12, given["sum_tolerance"]
+    tolerance = min(0.005 * matrix.width, 0.05) if tolerance is None else float(tolerance)
+    repair = bool(given["repair"])
     plan = Plan(
-        statistic=statistic.name,
-        parameters=np.ascontiguousarray(statistic.parameters(scale.size), float).reshape(-1),
-        outputs=math.prod(last_axis),
-        kind=options.kind,
-        class_count=scale.size,
-        slots=scale.slots,
-        tie=tie,
-        tolerance=float(tolerance) + tie,
-        repair=bool(options.repair),
-        propagate=options.nan_policy == "propagate",
+        Reading(given["kind"], scale.size, scale.slots, tie, tolerance + tie, repair, propagate),
+        None if calibration is None or calibration.map is None else np.array(calibration.map),
+        steps,
+        tuple(tally for tally, _ in tables.values()),
     )
-    decides_labels = statistic.result == "decision" and scale.named
-    return Setup(
-        backend=backend,
-        scale=scale,
-        encoder=LabelEncoder(scale),
-        last_axis=last_axis,
-        dtype=statistic.dtype(matrix.dtype),
-        labels=scale.as_array(plan.propagate) if decides_labels else None,
-        plan=plan,
-        kernel=backend.prepare(plan),
-        tiny_rows=_TINY_ENTRIES // (scale.size + plan.outputs),
-    )
+    encoder, sums = LabelEncoder(scale, ignored), {name: each[1] for name, each in tables.items()}
+    return Setup(backend, context, scale, encoder, plan, backend.prepare(plan), results, sums)
+
+
+def scale_given(keywords: Mapping[str, Any], declared: Any) -> Any:
+    """Return `classes`, or those that a calibration brings."""
+    classes, calibration = keywords.get("classes"), keywords.get("calibration")
+    if calibration is None:
+        return classes
+    own = list(calibration.classes or range(calibration.class_count))
+    other = declared if classes is None else label_list(classes, "classes")
+    if other is not None and other != own:
+        raise ValueError(
+            f"the calibration is for the classes {brief(own)}, not {brief(other)}: fit it with the"
+            " same " + keyword("classes")
+        )
+    return calibration.classes if classes is None else classes
+
+
+def _result(figure: Figure, context: Context, scale: Scale, matrix: Matrix) -> Result:
+    names: Any = figure.axis or figure.statistic.fields or None
+    if names == "classes":
+        own = not scale.named and matrix.names is not None and scale.is_plain
+        names = matrix.names if own else scale.classes
+    last_axis = () if names is None else (len(names),)
+    if figure.statistic.result != "decision":
+        dtype = matrix.dtype if figure.statistic.result == "score" else np.dtype(np.bool_)
+        return Result(last_axis, names, dtype, None)
+    labels = scale.as_array(bool(context.leaves_out)) if context.scale.named else None
+    return Result(last_axis, names, np.dtype(np.intp), labels)
+
+
+def _step(figure: Figure, result: Result) -> Step:
+    numbers = np.ascontiguousarray(figure.parameters, float).reshape(-1)
+    return Step(figure.statistic, numbers, math.prod(result.last_axis))
+
+
+def _places(steps: dict[str, Step], results: dict[str, Result]) -> dict[str, int | range]:
+    """Return where each name's results are among all of a row's."""
+    places: dict[str, int | range] = {}
+    start = 0
+    for name, step in steps.items():
+        places[name] = range(start, start + step.outputs) if results[name].last_axis else start
+        places |= {field: start + i for i, field in enumerate(step.statistic.fields)}
+        start += step.outputs
+    return places | {mark: start + i for i, mark in enumerate(MARKS)}
+
+
+def _table(layout: Layout, places: dict[str, Any], weighted: bool) -> tuple[Tally, Sums]:
+    def place(name: Any) -> Any:
+        if type(name) is tuple:
+            return places[name[0]][name[1]]
+        return (
+            -1 if name is None else places["kept" if name == "weighed" and not weighted else name]
+        )
+
+    terms: list[tuple[int, int, int]] = []
+    found: dict[str, int | slice] = {}
+    for name, (result, other, power) in layout.terms.items():
+        several = isinstance(place(result), range)
+        own = [(power * weighted, r, place(other)) for r in np.atleast_1d(place(result)).tolist()]
+        if several or own[0] not in terms:  # Without weights, their powers give the same sums.
+            terms += own
+        found[name] = slice(len(terms) - len(own), len(terms)) if several else terms.index(own[0])
+    axes = tuple((place(name), float(scale), size) for name, scale, size in layout.axes)
+    return Tally(axes, np.array(terms, np.int32)), Sums(tuple(axis[2] for axis in axes), found)

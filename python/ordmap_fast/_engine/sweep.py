@@ -1,22 +1,24 @@
-"""One call's data, scale and kernel, ready to run on any range of rows."""
+"""One call's data and setup, ready to run on any range of rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any
 
 import numpy as np
 
+from .._backends.plan import Codes
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
 from .._intake.scale import implied_width
 from .cores import thread_count
 from .diagnosis import explain
-from .options import Keywords, parse_options
-from .pieces import map_in_order, run_each, split
-from .setup import set_up
-from .statistic import Statistic
-
-Result = TypeVar("Result")
+from .keywords import Keywords
+from .pieces import run_in_order, split
+from .plausibility import refuse_closed_cdf
+from .recall import recall
+from .request import Recipe
+from .setup import scale_given
 
 # A piece that needs temporaries is small enough for them to stay in cache, and only a few
 # threads hold any: memory beyond the output does not grow with the rows or the cores.
@@ -24,34 +26,50 @@ _COPIED_ROWS = 1 << 16
 _COPIED_ENTRIES = 1 << 19
 _COPYING_THREADS = 6
 _IN_PLACE_ENTRIES = 1 << 22
-_SERIAL_ENTRIES = 1 << 19
+_SERIAL_ENTRIES = 1 << 18
+_TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
-    """A statistic bound to its input."""
+    """A request bound to its input."""
 
-    def __init__(self, statistic: Statistic, proba: Any, y_true: Any, keywords: Keywords) -> None:
-        self.statistic = statistic
-        self.options = options = parse_options(keywords)
-        self.matrix = matrix = open_matrix(proba, options.axis)
+    def __init__(
+        self,
+        recipe: Recipe,
+        arguments: tuple[Any, ...],
+        y_true: Any,
+        proba: Any,
+        keywords: Keywords,
+    ) -> None:
+        self.keywords = keywords
+        self.matrix = matrix = open_matrix(proba, keywords.get("axis", -1))
         self.size = math.prod(matrix.shape)
-        self.labels = self.column(y_true, "y_true") if statistic.labelled else None
-        declared = None if self.labels is None else self.labels.order
+        self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)
+        declared = None if labels is None else labels.order
+        kind = keywords.get("kind", "proba")
         if not matrix.width_known:
-            matrix.width = implied_width(options.classes, options.columns, declared, options.kind)
-        setup = set_up(statistic, matrix, declared, options, keywords)
-        self.backend, self.plan, self.kernel = setup.backend, setup.plan, setup.kernel
-        self.scale, self.encoder, self.decision_labels = setup.scale, setup.encoder, setup.labels
-        self.last_axis, self.dtype, self.tiny_rows = setup.last_axis, setup.dtype, setup.tiny_rows
+            classes = scale_given(keywords, declared)
+            matrix.width = implied_width(classes, keywords.get("columns"), declared, kind)
+        self.setup = recall(recipe, arguments, matrix, labels is not None, declared, keywords)
+        if kind == "cdf" and not self.setup.scale.named:
+            refuse_closed_cdf(matrix, self.setup.scale)
 
-    def column(self, values: Any, name: str) -> Column:
+    def asking(self, recipe: Recipe, **changed: Any) -> "Sweep":
+        """Return a sweep of the same rows for another recipe."""
+        other, labels, keywords = copy(self), self.labels, {**self.keywords, **changed}
+        declared = None if labels is None else labels.order
+        other.setup = recall(recipe, (), self.matrix, labels is not None, declared, keywords)  # type: ignore[arg-type]
+        return other
+
+    def column(self, values: Any, name: str) -> Column | None:
         """Open an argument that has one value for each row."""
-        return open_column(values, name, self.matrix)
+        return None if values is None else open_column(values, name, self.matrix)
 
     @property
     def in_place(self) -> bool:
         """Whether the backend can read the input where it lies."""
-        return self.matrix.in_place and (self.labels is None or self.encoder.reads(self.labels))
+        labels = self.labels
+        return self.matrix.in_place and (labels is None or self.setup.encoder.reads(labels))
 
     @property
     def cuts(self) -> Sequence[int]:
@@ -60,61 +78,91 @@ class Sweep:
             return self.matrix.cuts
         return sorted({*self.matrix.cuts, *self.labels.cuts})
 
-    @property
-    def is_tiny(self) -> bool:
-        """Whether the rows are one piece, too short to plan for."""
-        return 0 < self.size < self.tiny_rows and not self.matrix.cuts
+    def fill(self, start: int, stop: int, outs: list[np.ndarray], threads: int = 1) -> None:
+        """Write the figures of rows start..stop into `outs`, or raise for the first bad row."""
+        source, labels = self._read(start, stop)
+        bad = self.setup.kernel.fill(stop - start, source, labels, outs, threads)
+        if bad >= 0:
+            raise explain(start + bad, self.matrix, self.labels, self.setup)
 
-    def threads(self) -> int:
-        """Return how many threads this call may use."""
-        return thread_count(self.options.threads)
+    def add(
+        self,
+        start: int,
+        stop: int,
+        groups: Codes | None,
+        group_count: int,
+        weights: np.ndarray | None,
+        tables: list[np.ndarray],
+    ) -> None:
+        """Add those rows to `tables`, as `Kernel.add` does, or raise for the first bad one."""
+        source, labels = self._read(start, stop)
+        bad = self.setup.kernel.add(
+            stop - start, source, labels, groups, group_count, weights, tables
+        )
+        if bad >= 0:
+            weight = None if weights is None else weights[bad]
+            raise explain(start + bad, self.matrix, self.labels, self.setup, weight)
 
-    def run(self, start: int, stop: int, out: np.ndarray, threads: int = 1) -> None:
-        """Write the statistic of rows start..stop into `out`, or raise for the first bad one."""
-        labels: tuple[Any, ...] = (None, None, 0)
-        if self.labels is not None:
-            labels = self.encoder.encode(self.labels.read(start, stop))
+    def _read(self, start: int, stop: int) -> tuple[Any, Codes | None]:
         try:
             source = self.matrix.read(start, stop)
         except RowError as error:
             if error.row > start:  # A row before the ragged one may be bad too.
-                self.run(start, error.row, out[: error.row - start], threads)
+                self.fill(start, error.row, self.room(error.row - start))
             raise
-        bad = self.kernel(source, out, threads, *labels)
-        if bad >= 0:
-            raise explain(start + bad, self.matrix, self.labels, self.scale, self.plan)
+        labels = self.labels
+        return source, None if labels is None else self.setup.encoder.encode(
+            labels.read(start, stop)
+        )
 
-    def run_all(self, out: np.ndarray) -> None:
-        """Write the statistic of every row into `out`."""
-        if self.is_tiny:
-            self.run(0, self.size, out)
-        elif self.backend.THREADED and self.in_place and not self.cuts and self.size:
-            self.run(0, self.size, out, self.threads())
+    def room(self, rows: int, dtype: Any = None) -> list[np.ndarray]:
+        """Return an array for each figure's results, with decisions as indices."""
+        results = self.setup.results.values()
+        return [np.empty((rows, *each.last_axis), dtype or each.dtype) for each in results]
+
+    def fill_all(self, outs: list[np.ndarray]) -> None:
+        """Write the figures of every row into `outs`."""
+        size = self.size
+        if 0 < size * self.matrix.width < _TINY_ENTRIES and not self.matrix.cuts:
+            self.fill(0, size, outs)
+        elif self.setup.backend.THREADED and self.in_place and not self.cuts and size:
+            self.fill(0, size, outs, thread_count(self.keywords.get("threads")))
         else:
-            self.each(lambda start, stop: self.run(start, stop, out[start:stop]), False)
+            self.each(lambda a, b: self.fill(a, b, [out[a:b] for out in outs]), copies=False)
 
-    def each(self, work: Callable[[int, int], None], copies: bool = True) -> None:
-        """Call ``work(start, stop)`` for every piece, or raise the first piece's error."""
-        if self.is_tiny:
-            work(0, self.size)
-        else:
-            run_each(work, *self._pieces(copies))
+    def each(self, work: Callable[[int, int], Any], *take: Any, copies: bool = True) -> None:
+        """Run ``work(start, stop)`` on every piece, as `run_in_order` does.
 
-    def map(self, work: Callable[[int, int], Result]) -> Iterator[Result]:
-        """Yield ``work(start, stop)`` for pieces that do not depend on the thread count."""
-        return map_in_order(work, *self._pieces(True))
-
-    def _pieces(self, copies: bool) -> tuple[Iterator[tuple[int, int]], int]:
-        """Return the pieces, and how many threads should share them."""
-        width = max(self.plan.class_count, self.plan.outputs)
-        threads = self.threads() if self.size * width > _SERIAL_ENTRIES // 2 else 1
-        if copies or not self.in_place or self.backend.COPIES:
-            longest = min(_COPIED_ROWS, _COPIED_ENTRIES // width)
+        Pieces for work that `copies` do not depend on the thread count.
+        """
+        threads, longest = self.threads(copies), self.longest_piece(copies)
+        if copies or not self.in_place:
             # A thread pays for its start and its fresh temporaries only from its second piece.
-            threads = max(1, min(threads, _COPYING_THREADS, self.size // (2 * longest)))
+            threads = max(1, min(threads, self.size // (2 * longest)))
         else:
-            longest = min(_IN_PLACE_ENTRIES, max(self.size * width // threads, 1)) // width + 1
+            longest = min(longest, self.size // threads + 1)
+        run_in_order(work, split(0, self.size, self.cuts, longest), threads, *take)
+
+    def threads(self, copies: bool) -> int:
+        """Return how many threads are worth starting."""
+        if self.size * self._width <= _SERIAL_ENTRIES:
+            return 1
+        threads = thread_count(self.keywords.get("threads"))
+        return min(threads, _COPYING_THREADS) if self._copies(copies) else threads
+
+    def longest_piece(self, copies: bool) -> int:
+        """Return the most rows to hand to the kernel at once."""
+        longest = _IN_PLACE_ENTRIES // self._width
+        if self._copies(copies):
+            longest = min(_COPIED_ROWS, _COPIED_ENTRIES // self._width)
         # Ctrl-C is seen between pieces, so they shrink where each row meets a K x K table.
-        longest = max(1, min(longest, (1 << 27) // (1 + len(self.plan.parameters))))
-        pieces = split(self.size, self.cuts, longest)
-        return pieces, threads if self.size > longest else 1
+        numbers = sum(len(step.parameters) for step in self.setup.plan.steps)
+        return max(1, min(longest, (1 << 27) // (1 + numbers)))
+
+    def _copies(self, copies: bool) -> bool:
+        return copies or not self.in_place or self.setup.backend.NAME == "numpy"
+
+    @property
+    def _width(self) -> int:
+        plan = self.setup.plan
+        return max(plan.reading.class_count, 0 if plan.tallies else plan.outputs)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._backends.blocks import as_floats
+from .._backends.plan import Runs
 from .column import Column, Factor, factorize
 from .matrix import Matrix, is_bfloat16
 
@@ -54,13 +56,11 @@ def _on_host(tensor: Any) -> bool:
         return False
 
 
-def as_floats(piece: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Return `piece` as aligned native floats, with NaN where it is masked."""
-    if isinstance(piece, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(piece), np.nan, as_floats(piece.data, dtype))
-    if is_bfloat16(piece.dtype):
-        piece = np.left_shift(piece.view(np.uint16), 16, dtype=np.uint32).view(np.float32)
-    return piece.astype(dtype, copy=not piece.flags.aligned)
+def _is_readable(array: np.ndarray) -> bool:
+    """Return whether backends take this memory as it is."""
+    dtype = array.dtype
+    floats = dtype.kind in "fV" and dtype.itemsize <= 8 and dtype.isnative
+    return floats and type(array) is np.ndarray and array.flags.aligned
 
 
 class ArrayMatrix(Matrix):
@@ -68,27 +68,27 @@ class ArrayMatrix(Matrix):
 
     def __init__(self, array: np.ndarray, axis: int = -1) -> None:
         if axis != -1:
-            array = np.moveaxis(array, axis, -1)
+            array = np.moveaxis(array, _as_axis(axis), -1)
         self._choose_type(array.dtype)
         self.shape, self.width = array.shape[:-1], array.shape[-1]
-        self.in_place = (
-            array.dtype == self.dtype and array.flags.aligned and type(array) is np.ndarray
-        )
+        self.in_place = _is_readable(array)
         self._array = array if array.ndim == 2 else _merge_row_axes(array)
         if self._array.ndim > 2:
             run = self._array.shape[-2]
             if run * self.width >= _SHORTEST_RUN:
                 self.cuts = range(run, math.prod(self.shape), run)
-            else:
+            elif self._array.ndim > 3:
                 self.in_place = False
 
-    def read(self, start: int, stop: int) -> np.ndarray:
+    def read(self, start: int, stop: int) -> np.ndarray | Runs:
         array = self._array
         if array.ndim == 2:
             piece = array[start:stop]
         elif self.cuts:
             *outer, first = np.unravel_index(start, array.shape[:-1])
             piece = array[tuple(outer)][first : first + stop - start]
+        elif self.in_place:
+            return Runs(array, start)
         else:
             *outer, run, width = array.shape
             runs = array[np.unravel_index(np.arange(start // run, -(-stop // run)), outer)]
@@ -97,6 +97,12 @@ class ArrayMatrix(Matrix):
 
     def buffers(self) -> list[np.ndarray]:
         return [self._array]
+
+
+def _as_axis(axis: Any) -> int:
+    if not isinstance(axis, int | np.integer):
+        raise TypeError(f"axis must be an integer, not {axis!r}")
+    return int(axis)
 
 
 def _merge_row_axes(array: np.ndarray) -> np.ndarray:
@@ -121,7 +127,7 @@ class ColumnsMatrix(Matrix):
         self.shape, self.width, self._columns = columns[0].shape, len(columns), columns
         dtypes = {column.dtype for column in columns}
         self._choose_type(*dtypes)
-        self.in_place = dtypes == {self.dtype} and all(column.flags.aligned for column in columns)
+        self.in_place = len(dtypes) == 1 and all(map(_is_readable, columns))
 
     def read(self, start: int, stop: int) -> list[np.ndarray]:
         if not self.in_place:

@@ -57,7 +57,7 @@ class Column(ABC):
             piece = piece.astype(np.float64)
         if piece.dtype.kind not in "biuf":
             raise TypeError(f"{self.name} must hold real numbers, not {piece.dtype}")
-        return piece.astype(np.float64, copy=False)
+        return np.require(piece, np.float64, "CA")
 
 
 def is_missing(value: Any) -> bool:

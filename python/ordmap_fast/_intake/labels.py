@@ -1,11 +1,12 @@
 """From true labels to class indices."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._backends.plan import MISSING, UNKNOWN, Labels
+from .._backends.plan import IGNORED, MISSING, UNKNOWN, Codes
 from .column import Column, Factor, factorize, is_missing
 from .scale import Scale
 
@@ -16,57 +17,71 @@ _MOST_COMPARISONS = 16
 class LabelEncoder:
     """Gives a backend integer codes and a table, so that integers need no pass of their own."""
 
-    def __init__(self, scale: Scale) -> None:
-        self._scale = scale
+    def __init__(self, scale: Scale, ignored: Any = None) -> None:
+        self._scale, self._missing, self._ignored = scale, MISSING, {}
+        ignored = ignored.item() if isinstance(ignored, np.generic) else ignored
+        if not isinstance(ignored, Hashable):
+            raise TypeError(f"ignore_label must be one label, not {ignored!r}")
+        if ignored is not None and is_missing(ignored):
+            self._missing = IGNORED
+        elif ignored is not None:
+            self._ignored = {ignored: IGNORED}
 
     def reads(self, column: Column) -> bool:
         """Return whether a backend can read these labels where they lie."""
         return column.in_place and (column.coded or self.integers is not None)
 
-    def encode(self, piece: np.ndarray | Factor) -> Labels:
+    def encode(self, piece: np.ndarray | Factor) -> Codes:
         """Return the labels of a piece in the form that backends read."""
         if not isinstance(piece, Factor):
             if self.integers is not None and (codes := _as_integers(piece)) is not None:
                 table, low, high = self.integers
-                return Labels(_signed(codes, low, high), table, low)
+                return Codes(_signed(codes, low, high), table, low)
             if piece.dtype.kind in "biufU" and (keys := self._keys(piece.dtype)) is not None:
                 return self._search(piece, keys)
         codes, values = factorize(piece)
         if isinstance(piece, Factor) and values == self._scale.classes:
             table = self._identity
         else:
-            table = np.array([MISSING, *map(self._index_of, values)], np.int32)
-        return Labels(_signed(codes, 0, len(values)), table, -1)
+            table = self._table(values)
+        return Codes(_signed(codes, 0, len(values)), table, -1)
 
     @cached_property
     def _identity(self) -> np.ndarray:
-        return np.array([MISSING, *range(self._scale.size)], np.int32)
+        return self._table(self._scale.classes)
+
+    def _table(self, labels: Any) -> np.ndarray:
+        """Return the class index of code -1, and then of each label."""
+        found = (self._missing if is_missing(x) else self._indices.get(x, UNKNOWN) for x in labels)
+        return np.array([self._missing, *found], np.int32)
 
     @cached_property
-    def _positions(self) -> dict[Any, int]:
-        return {label: position for position, label in enumerate(self._scale.classes)}
-
-    def _index_of(self, label: Any) -> int:
-        return MISSING if is_missing(label) else self._positions.get(label, UNKNOWN)
+    def _indices(self) -> dict[Any, int]:
+        return {label: index for index, label in enumerate(self._scale.classes)} | self._ignored
 
     @cached_property
     def integers(self) -> tuple[np.ndarray | None, int, int] | None:
         """The class index of each label in ``range(low, high)``, if the classes are integers."""
-        if not self._scale.named:
+        if not (self._scale.named or self._ignored):
             return None, 0, self._scale.size
-        if not all(_is_whole(label) for label in self._scale.classes):
+        if not all(map(_is_whole, self._indices)):
             return None
-        classes = list(map(int, self._scale.classes))
-        low, high = min(classes), max(classes)
+        labels = list(map(int, self._indices))
+        low, high = min(labels), max(labels)
         if high - low >= _WIDEST_TABLE:
             return None
         table = np.full(high - low + 1, UNKNOWN, np.int32)
-        table[np.subtract(classes, low)] = np.arange(len(classes))
+        table[np.subtract(labels, low)] = list(self._indices.values())
         return table, low, high + 1
 
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        """The classes and any label to ignore."""
+        return Scale(list(self._indices), (), True).as_array(False)
+
     def _keys(self, dtype: np.dtype) -> np.ndarray | None:
-        """Return the classes as an array that compares exactly with labels of `dtype`."""
-        keys = self._scale.as_array(False) if self._scale.named else np.arange(self._scale.size)
+        """Return those labels as an array that compares exactly with labels of `dtype`."""
+        keys = self._labels
         if dtype.kind == "U" or keys.dtype.kind not in "if":
             return keys if keys.dtype.kind == dtype.kind else None
         if abs(keys).max() >= 2**53:
@@ -75,7 +90,7 @@ class LabelEncoder:
             keys = keys.astype(dtype)
         return keys if len(np.unique(keys)) == len(keys) else None
 
-    def _search(self, piece: np.ndarray, keys: np.ndarray) -> Labels:
+    def _search(self, piece: np.ndarray, keys: np.ndarray) -> Codes:
         order = np.argsort(keys)
         keys = keys[order]
         codes: np.ndarray
@@ -87,7 +102,8 @@ class LabelEncoder:
             codes = np.searchsorted(keys[:-1], piece)
         if (stray := keys.take(codes) != piece).any():
             codes[stray] = np.where(piece[stray] != piece[stray], MISSING, UNKNOWN)
-        return Labels(codes, np.concatenate([[UNKNOWN, MISSING], order]).astype(np.int32), UNKNOWN)
+        indices = np.fromiter(self._indices.values(), np.int32)[order]
+        return Codes(codes, np.r_[UNKNOWN, self._missing, indices].astype(np.int32), UNKNOWN)
 
 
 def _is_whole(label: Any) -> bool:

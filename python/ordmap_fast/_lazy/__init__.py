@@ -1,14 +1,15 @@
 """Dask arrays and frames: the local function, run lazily on each block of rows."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from .._engine.options import Keywords
-from .._engine.statistic import Statistic
+from .._engine.keywords import Keywords
+from .._engine.request import Recipe
 from ..extras import needs_extra
 
 with needs_extra("dask"):
@@ -20,29 +21,34 @@ _FAN_IN = 8
 
 
 def map_blocks(
-    per_row: Callable[..., Any], statistic: Statistic, proba: Any, keywords: Keywords, y_true: Any
+    compute: Callable[..., Any],
+    recipe: Recipe,
+    arguments: tuple[Any, ...],
+    y_true: Any,
+    proba: Any,
+    keywords: Keywords,
 ) -> Any:
-    """Return the statistic of every row, as a Dask collection with the blocks of `proba`."""
+    """Return what `compute` gives for every row, as Dask collections with the blocks of `proba`."""
     blocks = split(proba, {"y_true": y_true}, keywords)
-    work = partial(_score, per_row, statistic, blocks.keywords)
-    return blocks.map(work, statistic.name)
+    # The caller may change a list before it is computed.
+    work = partial(_compute, compute, recipe, deepcopy(arguments), blocks.keywords)
+    return blocks.map(work, recipe.__name__.strip("_").removesuffix("_figure"))
 
 
 def reduce_blocks(
     summarize: Callable[..., Any],
     y_true: Any,
     proba: Any,
-    third: Any,
+    columns: Mapping[str, Any],
     keywords: Keywords,
-    third_name: str = "sample_weight",
-    finish: Callable[[Any], Any] | None = None,
+    finish: Callable[[Any], Any] | None,
 ) -> Any:
-    """Return the delayed sum of ``summarize(y_true, proba, third)`` over blocks, as a tree.
+    """Return the delayed sum of ``summarize(y_true, proba, columns, keywords)``, as a tree.
 
-    Each summary travels as the one entry of an array, which Dask takes for a block.
+    Each block's summary travels as the one entry of an array, which Dask takes for a block.
     """
-    blocks = split(proba, {"y_true": y_true, third_name: third}, keywords)
-    parts = blocks.summaries(partial(_summarize, summarize, blocks.keywords))
+    blocks = split(proba, {"y_true": y_true, **columns}, keywords)
+    parts = blocks.summaries(partial(_summarize, summarize, list(columns), blocks.keywords))
     add = dask.delayed(_add, pure=True)
     while len(parts) > 1:
         parts = [add(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
@@ -50,12 +56,17 @@ def reduce_blocks(
     return total if finish is None else dask.delayed(finish, pure=True)(total)
 
 
-def _score(per_row: Any, statistic: Statistic, keywords: Keywords, proba: Any, y_true: Any) -> Any:
-    return per_row(statistic, proba, keywords, y_true)
+def _compute(
+    compute: Any, recipe: Recipe, arguments: Any, keywords: Keywords, proba: Any, y_true: Any
+) -> Any:
+    return compute(recipe, arguments, y_true, proba, keywords)
 
 
-def _summarize(summarize: Any, keywords: Keywords, proba: Any, y_true: Any, third: Any) -> Any:
-    return np.fromiter([summarize(y_true, proba, third, **keywords)], object)
+def _summarize(
+    summarize: Any, names: list[str], keywords: Keywords, proba: Any, y_true: Any, *columns: Any
+) -> Any:
+    summary = summarize(y_true, proba, dict(zip(names, columns, strict=True)), keywords)
+    return np.fromiter([summary], object)
 
 
 def _add(*boxes: Any) -> np.ndarray:

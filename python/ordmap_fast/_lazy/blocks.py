@@ -7,7 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from .._engine.options import Keywords
+from .._engine.keywords import Keywords
 from .._errors import RowError
 
 

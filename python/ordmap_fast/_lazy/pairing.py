@@ -7,7 +7,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .._engine.options import Keywords, parse_options
+from .._engine.keywords import Keywords, checked
 from .._intake import as_column, is_lazy
 from .._intake.column import Factor
 from .._intake.scale import label_list
@@ -16,20 +16,20 @@ from .blocks import ArrayBlocks, FrameBlocks, is_numbered
 
 def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks | FrameBlocks:
     """Cut the arguments that have a value for each row where `proba` is cut."""
-    options = parse_options(keywords)
-    if options.out is not None:
+    options = checked(keywords)
+    if options["out"] is not None:
         raise TypeError("out cannot be filled lazily: store the Dask result instead")
     # Dask already runs a block on each core. The order is kept here because NumPy would lose it.
-    keywords = {**keywords, "threads": options.threads or 1}
+    keywords = {**keywords, "threads": options["threads"] or 1}
     for name in ("classes", "columns"):  # The caller may change a list before it is computed.
         if (labels := keywords.get(name)) is not None:
             keywords[name] = label_list(labels, name)
-    if options.classes is None:
+    if options["classes"] is None:
         keywords["classes"] = _declared_order(columns["y_true"], proba)
     if _is_frame(proba):
         paired = [_beside_frame(values, name, proba) for name, values in columns.items()]
         return FrameBlocks(proba, paired, keywords)
-    proba = da.moveaxis(proba, options.axis, -1).rechunk({-1: -1})
+    proba = da.moveaxis(proba, options["axis"], -1).rechunk({-1: -1})
     keywords["axis"] = -1
     paired = [_as_array(values, name) for name, values in columns.items()]
     if any(c is not None and not _pair_blindly(c, proba) for c in paired):

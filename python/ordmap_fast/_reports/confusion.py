@@ -1,98 +1,154 @@
 """The metrics of one decision rule, all read off its confusion matrix."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-METRICS = ("mae", "mse", "error_rate", "amae", "within_one", "qwk")
-
-
-def ratio(part: float, whole: float) -> float:
-    """Divide, with NaN for a share of nothing."""
-    return float(part / whole) if whole else math.nan
+from .summary import Summary, figure
+from .tables import Dense, Table
+from .totals import ratio
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RuleReport:
-    """How a rule's decisions compare with the labels. Distances are steps on the full scale.
+class RuleReport(Summary):
+    """How a rule's decisions compare with the labels.
 
-    Attributes:
-        confusion: ``confusion[true, predicted]``: counts, or sums of sample weights.
+    Distances are steps on the full scale, or in the units of `values`.
     """
 
-    confusion: np.ndarray
+    _table: Table
+    _values: tuple[float, ...] | None = None
+    _weighted: bool = False
 
     def __post_init__(self) -> None:
-        given = np.asarray(self.confusion)
-        frozen = np.frombuffer(given.tobytes(), given.dtype).reshape(given.shape)
-        object.__setattr__(self, "confusion", frozen)
+        if not isinstance(self._table, Table):  # A confusion matrix, as 0.2.0 stored it.
+            matrix = np.asarray(self._table)
+            object.__setattr__(self, "_table", Dense({"weight": matrix[None].astype(float)}))
+            object.__setattr__(self, "_weighted", matrix.dtype.kind == "f")
+
+    @figure[float]
+    def mae(self) -> np.ndarray:
+        """The mean absolute error."""
+        return self._mean(self._distance)
+
+    @figure[float]
+    def mse(self) -> np.ndarray:
+        """The mean squared error."""
+        return self._mean(self._distance**2)
+
+    @figure[float]
+    def error_rate(self) -> np.ndarray:
+        """The share of wrong decisions."""
+        return self._mean(self._distance > 0)
+
+    @figure[float]
+    def amae(self) -> np.ndarray:
+        """The mean absolute error of each true class that occurs, averaged."""
+        support, errors = self._by_class(0), self._by_class(0, self._distance)
+        return ratio(np.nansum(ratio(errors, support), axis=1), np.count_nonzero(support, axis=1))
+
+    @figure[float]
+    def within_one(self) -> np.ndarray:
+        """The share of decisions at most one class off."""
+        true, decided = self._cells[1]
+        return self._mean(abs(true - decided) <= 1)
+
+    @figure[float]
+    def qwk(self) -> np.ndarray:
+        """Cohen's kappa with quadratic weights."""
+        shares = [ratio(self._by_class(side), self._weight[:, None]) for side in (0, 1)]
+        means = [share @ self._positions for share in shares]
+        spreads = [
+            np.einsum("gk,gk->g", share, (self._positions - mean[:, None]) ** 2)
+            for share, mean in zip(shares, means, strict=True)
+        ]
+        return 1 - ratio(RuleReport.mse.formula(self), sum(spreads) + (means[0] - means[1]) ** 2)
 
     @property
     def absolute_error(self) -> float:
         """The sum of the absolute errors."""
-        return float((self.confusion * self._distance).sum())
+        return float(self._sum(self._distance)[0])
 
     @property
-    def mae(self) -> float:
-        """The mean absolute error."""
-        return self._mean(self._distance)
+    def confusion(self) -> np.ndarray:
+        """``confusion[true, predicted]``: counts, or sums of sample weights."""
+        matrix = self._matrices()[0]
+        return np.frombuffer(matrix.tobytes(), matrix.dtype).reshape(matrix.shape)
 
-    @property
-    def mse(self) -> float:
-        """The mean squared error."""
-        return self._mean(self._distance**2)
+    def _matrices(self) -> np.ndarray:
+        group, (true, decided), weights = self._cells
+        matrices = np.zeros(self._sparse.shape, float if self._weighted else np.int64)
+        matrices[group, true, decided] = weights
+        return matrices
 
-    @property
-    def error_rate(self) -> float:
-        """The share of wrong decisions."""
-        return self._mean(self._distance > 0)
+    @cached_property
+    def _sparse(self) -> Any:
+        return self._table.sparse()
 
-    @property
-    def within_one(self) -> float:
-        """The share of decisions at most one class off."""
-        return self._mean(self._distance <= 1)
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray], np.ndarray]:
+        """The group, the true and the decided class, and the weight of each cell that has any."""
+        (cells, weights), (_, height, width) = self._sparse.entries, self._sparse.shape
+        lines = cells // width
+        group = lines // height
+        return group, (lines - group * height, cells - lines * width), weights
 
-    @property
-    def amae(self) -> float:
-        """The mean absolute error of each true class that occurs, averaged."""
-        support = self.confusion.sum(axis=1)
-        errors = (self.confusion * self._distance).sum(axis=1)
-        seen = support > 0
-        return ratio((errors[seen] / support[seen]).sum(), seen.sum())
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        return (
+            np.arange(float(self._sparse.shape[2]))
+            if self._values is None
+            else np.array(self._values)
+        )
 
-    @property
-    def qwk(self) -> float:
-        """Cohen's kappa with quadratic weights."""
-        shares = self.confusion / (self.confusion.sum() or 1)
-        chance = shares.sum(axis=1) @ self._distance**2 @ shares.sum(axis=0)
-        return 1 - ratio(self.mse, chance)
-
-    @property
+    @cached_property
     def _distance(self) -> np.ndarray:
-        steps = np.arange(len(self.confusion))
-        return np.abs(steps[:, None] - steps)
+        true, decided = self._cells[1]
+        return abs(self._positions[true] - self._positions[decided])
 
-    def _mean(self, loss: np.ndarray) -> float:
-        return ratio((self.confusion * loss).sum(), self.confusion.sum())
+    @cached_property
+    def _weight(self) -> np.ndarray:
+        return self._sum(1)
+
+    def _sum(self, loss: Any) -> np.ndarray:
+        group, _, weights = self._cells
+        return np.bincount(group, weights * loss, self._sparse.shape[0])
+
+    def _mean(self, loss: np.ndarray) -> np.ndarray:
+        return ratio(self._sum(loss), self._weight)
+
+    def _by_class(self, side: int, loss: Any = 1) -> np.ndarray:
+        """Return each group's sums for each true class (side 0) or decided class (side 1)."""
+        (group, classes, weights), (count, _, size) = self._cells, self._sparse.shape
+        return np.bincount(group * size + classes[side], weights * loss, count * size).reshape(
+            count, size
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the metrics and the matrix as plain Python values."""
-        metrics = {name: getattr(self, name) for name in METRICS}
+        metrics = {name: getattr(self, name) for name in self._columns()}
         return metrics | {"confusion": self.confusion.tolist()}
 
     def __add__(self, other: "RuleReport") -> "RuleReport":
-        return RuleReport(self.confusion + other.confusion)
+        if (self._values, self._sparse.shape) != (other._values, other._sparse.shape):
+            raise ValueError("cannot add the decisions of different scales")
+        table = self._table.plus(other._table, np.arange(1), 1)
+        return RuleReport(table, self._values, self._weighted or other._weighted)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, RuleReport) and np.array_equal(self.confusion, other.confusion)
+        return (
+            isinstance(other, RuleReport)
+            and (self._values, self._sparse.shape) == (other._values, other._sparse.shape)
+            and all(map(np.array_equal, self._sparse.entries, other._sparse.entries))
+        )
 
     def __hash__(self) -> int:
-        return hash(self.confusion.sum())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RuleReport, (self.confusion,)
+        return hash(self._weight[0])
 
     def __repr__(self) -> str:
-        return f"RuleReport({', '.join(f'{name}={getattr(self, name):.4g}' for name in METRICS)})"
+        metrics = (f"{name}={getattr(self, name):.4g}" for name in self._columns())
+        return f"RuleReport({', '.join(metrics)})"
+
+    _repr_html_ = None  # type: ignore[assignment]

@@ -1,97 +1,97 @@
 """Scores of each row's distribution."""
 
+from __future__ import annotations
+
 import math
-from functools import lru_cache
 from typing import Any, Unpack
 
 import numpy as np
 
-from .._engine.options import Keywords, check_flag
-from .._engine.rows import per_row
-from .._engine.statistic import Statistic, finite_numbers, of_numbers, one_number
-
-_BRIER = Statistic("brier", "score", labelled=True)
-_CRPS = Statistic("crps", "score", lambda k: np.ones(k - 1), labelled=True)
-_MEAN_CRPS = Statistic("crps", "score", lambda k: np.full(k - 1, 1 / (k - 1)), labelled=True)
+from .._backends.statistics import BRIER, CRPS, ENTROPY, LOG_LOSS
+from .._engine.keywords import Keywords, check_flag, with_keywords
+from .._engine.request import Context, Figure, finite_numbers, one_number
+from .calling import Scores, per_row, required
 
 
+@with_keywords
 def crps(
     y_true: Any,
     proba: Any,
     normalize: bool = False,
     threshold_weights: Any = None,
     **keywords: Unpack[Keywords],
-) -> Any:
+) -> Scores:
     """Return each row's discrete CRPS, also known as the ranked probability score (RPS).
 
     ``sum_j w[j] * (F[j] - 1{y <= j})**2`` over the K-1 thresholds, where F is the cumulative
-    probability and w is `threshold_weights` (default: ones). Lower is better: the S of Delgado
-    (2025, Definition 1) is its negative. `normalize` divides by K-1. See `Keywords`.
+    probability and w is `threshold_weights` (default: ones) times the gap between the classes'
+    `values`. Lower is better: the S of Delgado (2025, Definition 1) is its negative. `normalize`
+    divides by the length of the scale: K-1 in steps.
 
     >>> crps([2, 0], [[0.25, 0.25, 0.5], [0, 0, 1]])
     array([0.3125, 2.    ])
     """
-    if normalize is not False:
-        check_flag(normalize, "normalize")
-    if threshold_weights is None:
-        return per_row(_MEAN_CRPS if normalize else _CRPS, proba, keywords, y_true)
-    weighted = of_numbers(_weighted_crps, threshold_weights, normalize)
-    return per_row(weighted, proba, keywords, y_true)
+    arguments = (normalize, threshold_weights)
+    return per_row(crps_figure, arguments, required(y_true, "crps"), proba, keywords)
 
 
-def brier(y_true: Any, proba: Any, **keywords: Unpack[Keywords]) -> Any:
-    """Return each row's Brier score, ``sum_j (p[j] - 1{y == j})**2``. See `Keywords`.
+def crps_figure(context: Context, normalize: bool = False, threshold_weights: Any = None) -> Figure:
+    check_flag(normalize, "normalize")
+    weights = np.diff(context.positions)
+    if threshold_weights is not None:
+        given = finite_numbers(threshold_weights, "threshold_weights")
+        if given.shape != weights.shape or (given < 0).any():
+            raise ValueError(
+                f"threshold_weights must be {len(weights)} non-negative numbers, one for each"
+                f" threshold between {context.size} classes, not {given.tolist()}"
+            )
+        weights *= given
+    return Figure(CRPS, weights / context.positions[-1] if normalize else weights)
+
+
+@with_keywords
+def brier(y_true: Any, proba: Any, **keywords: Unpack[Keywords]) -> Scores:
+    """Return each row's Brier score, ``sum_j (p[j] - 1{y == j})**2``.
 
     >>> brier([2], [[0.25, 0.25, 0.5]])
     array([0.375])
     """
-    return per_row(_BRIER, proba, keywords, y_true)
+    return per_row(brier_figure, (), required(y_true, "brier"), proba, keywords)
 
 
-def log_loss(y_true: Any, proba: Any, eps: float = 0, **keywords: Unpack[Keywords]) -> Any:
+def brier_figure(_: Context) -> Figure:
+    return Figure(BRIER)
+
+
+@with_keywords
+def log_loss(y_true: Any, proba: Any, eps: float = 0, **keywords: Unpack[Keywords]) -> Scores:
     """Return each row's ``-ln(max(p[y], eps))``, which is infinite for an impossible label.
 
-    From logits it stays finite however far in the tail the label is. See `Keywords`.
+    From logits it stays finite however far in the tail the label is.
 
     >>> log_loss([1], [[0, -2000]], kind="logits")
     array([2000.])
     """
-    return per_row(_log_loss(one_number(eps, "eps")), proba, keywords, y_true)
+    return per_row(log_loss_figure, (eps,), required(y_true, "log_loss"), proba, keywords)
 
 
-def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Any:
-    """Return each row's Shannon entropy, ``-sum_j p[j] * log(p[j], base)``. See `Keywords`.
+def log_loss_figure(_: Context, eps: float = 0) -> Figure:
+    if not 0 <= one_number(eps, "eps") < 1:
+        raise ValueError(f"eps must be at least 0 and below 1, not {eps!r}")
+    return Figure(LOG_LOSS, -math.log(eps) if eps else math.inf)
+
+
+@with_keywords
+def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Scores:
+    """Return each row's Shannon entropy, ``-sum_j p[j] * log(p[j], base)``.
 
     >>> entropy([[0.25, 0.25, 0.5]])
     array([1.5])
     """
-    return per_row(_entropy(one_number(base, "base")), proba, keywords)
+    return per_row(entropy_figure, (base,), None, proba, keywords)
 
 
-def _weighted_crps(threshold_weights: Any, normalize: bool) -> Statistic:
-    given = finite_numbers(threshold_weights, "threshold_weights")
-
-    def weights(class_count: int) -> np.ndarray:
-        if given.shape != (class_count - 1,) or (given < 0).any():
-            raise ValueError(
-                f"threshold_weights must be {class_count - 1} non-negative numbers, one for each"
-                f" threshold between {class_count} classes, not {given.tolist()}"
-            )
-        return given / (class_count - 1) if normalize else given
-
-    return Statistic("crps", "score", weights, labelled=True)
-
-
-@lru_cache
-def _log_loss(eps: float) -> Statistic:
-    if not 0 <= eps < 1:
-        raise ValueError(f"eps must be at least 0 and below 1, not {eps!r}")
-    ceiling = -math.log(eps) if eps else math.inf
-    return Statistic("log_loss", "score", lambda _: [ceiling], labelled=True)
-
-
-@lru_cache
-def _entropy(base: float) -> Statistic:
-    if not 1 < base < math.inf:
+def entropy_figure(_: Context, base: float = 2) -> Figure:
+    if not one_number(base, "base") > 1:
         raise ValueError(f"base must be a finite number above 1, not {base!r}")
-    return Statistic("entropy", "score", lambda _: [1 / math.log(base)])
+    return Figure(ENTROPY, 1 / math.log(base))

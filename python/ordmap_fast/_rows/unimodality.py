@@ -1,43 +1,57 @@
 """How far each row is from having a single peak."""
 
+from __future__ import annotations
+
 from typing import Any, Unpack
 
-from .._engine.options import Keywords
-from .._engine.rows import per_row
-from .._engine.statistic import Statistic
-
-_DEVIATION = Statistic("unimodality_deviation", "score")
-PROJECTION = Statistic("project_unimodal", "score", axis="classes")
-_IS_UNIMODAL = Statistic("is_unimodal", "flag")
+from .._backends.statistics import IS_UNIMODAL, PROJECT_UNIMODAL, UNIMODALITY_DEVIATION
+from .._engine.keywords import Keywords, with_keywords
+from .._engine.request import Context, Figure
+from .calling import Flags, Scores, per_row
 
 
-def unimodality_deviation(proba: Any, **keywords: Unpack[Keywords]) -> Any:
+@with_keywords
+def unimodality_deviation(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     """Return each row's Euclidean distance to the nearest unimodal distribution.
 
     This is the D_H of Yamasaki (2025). It is exact, over all modes, and exactly 0 for a
-    unimodal row. See `Keywords`.
+    unimodal row.
 
     >>> unimodality_deviation([[0.25, 0.5, 0.25], [0.5, 0, 0.5]]).round(4)
     array([0.    , 0.3536])
     """
-    return per_row(_DEVIATION, proba, keywords)
+    return per_row(unimodality_deviation_figure, (), None, proba, keywords)
 
 
-def project_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Any:
+def unimodality_deviation_figure(_: Context) -> Figure:
+    return Figure(UNIMODALITY_DEVIATION)
+
+
+@with_keywords
+def project_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     """Return the unimodal distribution nearest to each row, with shape (..., K).
 
-    Where several are equally near, the one with the lowest mode. See `Keywords`.
+    Where several are equally near, the one with the lowest mode.
 
     >>> project_unimodal([[0.5, 0, 0.5]])
     array([[0.5 , 0.25, 0.25]])
     """
-    return per_row(PROJECTION, proba, keywords)
+    return per_row(project_unimodal_figure, (), None, proba, keywords)
 
 
-def is_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Any:
-    """Return whether each row never falls and then rises. Plateaus are allowed. See `Keywords`.
+def project_unimodal_figure(_: Context) -> Figure:
+    return Figure(PROJECT_UNIMODAL, axis="classes")
+
+
+@with_keywords
+def is_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Flags:
+    """Return whether each row never falls and then rises. Plateaus are allowed.
 
     >>> is_unimodal([[0.4, 0.4, 0.2], [0.4, 0.2, 0.4]])
     array([ True, False])
     """
-    return per_row(_IS_UNIMODAL, proba, keywords)
+    return per_row(is_unimodal_figure, (), None, proba, keywords)
+
+
+def is_unimodal_figure(_: Context) -> Figure:
+    return Figure(IS_UNIMODAL)

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 import ordmap_fast as om
-from ordmap_fast import _backends
-from ordmap_fast._engine.options import KINDS
 from ordmap_fast.cli.whole_file import refuse_to_clobber, whole_file
 from ordmap_fast.extras import needs_extra
 
+KINDS = get_args(om.Kind)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 FORMATS = """\
@@ -84,7 +83,7 @@ LAST_OPTIONS = [
         help="CSV: whether double quotes enclose cells or are text.  [default: as the file shows]",
     ),
     click.option(
-        "--backend", type=click.Choice(_backends.NAMES),
+        "--backend", type=click.Choice(get_args(om.Backend)),
         help="What does the arithmetic.  [default: the first that loads]",
     ),
     click.option(

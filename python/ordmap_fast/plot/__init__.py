@@ -1,5 +1,6 @@
 """Matplotlib pictures of ordinal predictions. Needs the `plot` extra."""
 
+from ordmap_fast import Profile
 from ordmap_fast.extras import needs_extra
 
 with needs_extra("plot"):
@@ -10,7 +11,6 @@ with needs_extra("plot"):
         gain_against_entropy,
         projection,
     )
-    from ordmap_fast.plot._profile import Profile
     from ordmap_fast.plot._summary import summary
 
 __all__ = [

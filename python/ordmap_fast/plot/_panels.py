@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import ordmap_fast as om
+from ordmap_fast import Profile
 from ordmap_fast.plot._names import MOST_TICKS, draw_key, key_inches, mark_classes, tick_inches
-from ordmap_fast.plot._profile import Profile, Row
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#BBBBBB"
@@ -69,11 +69,12 @@ def projection(row: Any, *, ax: Axes | None = None, **keywords: Any) -> Axes:
     if np.ndim(row) != 1:
         raise ValueError(f"one row is needed, not an array of shape {np.shape(row)}")
     profile = Profile.of(None, row, **keywords)
-    return draw_row(profile.farthest, profile.classes, ax)
+    return draw_row(profile, profile.classes, ax)
 
 
-def draw_row(row: Row, classes: Sequence[Any], ax: Axes | None) -> Axes:
-    """The picture of `projection`."""
+def draw_row(profile: Profile, classes: Sequence[Any], ax: Axes | None) -> Axes:
+    """The picture of `projection`, for the profile's least unimodal row."""
+    row = profile.farthest
     proba, nearest, k = row.proba, row.nearest, len(classes)
     ax = ax or _new_axes(1, classes)[0]
     if k <= MOST_BARS:

@@ -4,12 +4,11 @@ from matplotlib.figure import Figure
 
 import ordmap_fast as om
 from ordmap_fast.plot import _names, _panels
-from ordmap_fast.plot._profile import Profile
 
 KEY_WIDTH = 150
 
 
-def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
+def summary(report: om.Report, profile: om.Profile, *, title: str = "") -> Figure:
     """One page about the rows that `report` and `profile` were both made from.
 
     The figure is not known to pyplot, so it needs no display: call its `savefig`.
@@ -30,7 +29,7 @@ def summary(report: om.Report, profile: Profile, *, title: str = "") -> Figure:
 
     _panels.deviations(profile, ax=axes["deviations"])
     _panels.gain_against_entropy(profile, ax=axes["gain"])
-    _panels.draw_row(profile.farthest, report.classes, axes["row"])
+    _panels.draw_row(profile, report.classes, axes["row"])
     axes["row"].set_title(f"The least unimodal row: deviation {profile.largest_deviation:.3f}")
     if labelled:
         _panels.confusion_matrices(report, axes=(axes["mode"], axes["median"]))

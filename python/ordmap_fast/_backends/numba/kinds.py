@@ -71,48 +71,59 @@ def proba(x: np.ndarray, row: Row, plan: Settings) -> int:
     total, lowest = _add_up_input(x, row, plan)
     valid = lowest >= NEGATIVE_FLOOR and abs(total - 1) <= plan.tolerance
     _rescale(row, total)
-    return _verdict(x, total, valid)
+    return INCOMPLETE if total == 0 and lowest >= NEGATIVE_FLOOR else _verdict(x, total, valid)
 
 
 @jitable
 def weights(x: np.ndarray, row: Row, plan: Settings) -> int:
     total, lowest = _add_up_input(x, row, plan)
-    return _verdict(x, _rescale(row, total), lowest >= 0)
+    return INCOMPLETE if total == lowest == 0 else _verdict(x, _rescale(row, total), lowest >= 0)
 
 
 @jitable
-def logits(x: np.ndarray, row: Row, plan: Settings) -> int:
-    mass, peak = _in_scale_order(x, -np.inf, row.mass, plan), -np.inf
+def softmax(row: Row) -> float:
+    """Turn the logits in `row.mass` into masses, and return the largest."""
+    mass, peak = row.mass, -np.inf
     for j in range(len(mass)):
         peak = max(peak, mass[j])
     row.log_label_mass[0] = mass[row.label] - peak
     for j in range(len(mass)):
         mass[j] = math.exp(mass[j] - peak)
-    return _verdict(x, _add_up(mass, row)[0], True)
+    _add_up(mass, row)
+    return peak
 
 
 @jitable
-def _repair(mass: np.ndarray, fits: np.ndarray) -> bool:
-    """Give a row whose cumulative values cross, yet stay in range, their fit, and say if so."""
+def logits(x: np.ndarray, row: Row, plan: Settings) -> int:
+    _in_scale_order(x, -np.inf, row.mass, plan)
+    return INCOMPLETE if softmax(row) == -np.inf else _verdict(x, row.cumulative[-1], True)
+
+
+@jitable
+def _repair(row: Row) -> None:
+    """Give a row whose cumulative values cross, yet stay in range, their fit."""
+    mass, fits = row.mass, row.fits
     total = lowest = least = most = 0.0
     for j in range(len(mass)):
         fits[VALUES, j] = total = total + mass[j]
         lowest, least, most = min(lowest, mass[j]), min(least, total), max(most, total)
-    crossed = lowest < NEGATIVE_FLOOR <= least and most <= total - NEGATIVE_FLOOR
-    if crossed:
+    if lowest < NEGATIVE_FLOOR <= least and most <= total - NEGATIVE_FLOOR:
         fit_prefixes(fits, len(mass) - 1, RISE, UP)
-        above, fit = total, np.inf
-        for j in range(len(mass) - 1, 0, -1):
-            fit = min(fit, fits[RISE, j])
-            mass[j], above = above - fit, fit
-        mass[0] = above
-    return crossed
+        above, fit, moved_above = total, np.inf, False
+        for j in range(len(mass) - 1, -1, -1):
+            fit = min(fit, fits[RISE, j]) if j else 0.0
+            moved = j > 0 and fit != fits[VALUES, j - 1]
+            if moved or moved_above:  # Else it keeps its mass, with all its digits.
+                mass[j] = above - fit
+                if j == row.label:
+                    row.log_label_mass[0] = np.nan
+            above, moved_above = fit, moved
 
 
 @jitable
 def _check_differences(x: np.ndarray, row: Row, plan: Settings) -> int:
-    if plan.repair and _repair(row.mass, row.fits):
-        row.log_label_mass[0] = np.nan
+    if plan.repair:
+        _repair(row)
     total, lowest = _add_up(row.mass, row)
     totals_one = len(x) < plan.classes or abs(total - 1) <= plan.tolerance
     _rescale(row, total)

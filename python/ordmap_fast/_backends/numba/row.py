@@ -22,8 +22,8 @@ class Settings(NamedTuple):
     """The numbers of a `Plan`, in types that Numba takes."""
 
     classes: int
-    parameters: np.ndarray
     slots: np.ndarray
+    map: np.ndarray
     in_order: bool = True
     tie: float = 0.0
     slack: float = 0.0

@@ -15,24 +15,29 @@ def _total(row: Row) -> float:
 
 
 @jitable
-def probabilities(row: Row, plan: Settings, out: np.ndarray) -> None:
+def probabilities(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     total = _total(row)
     for j in range(plan.classes):
         out[j] = row.mass[j] / total
 
 
 @jitable
+def _threshold(row: Row, level: float, tie: float) -> float:
+    return _total(row) * max(level - tie, level / 2)
+
+
+@jitable
 def _quantile(row: Row, level: float, tie: float) -> int:
-    threshold, below = _total(row) * max(level - tie, level / 2), 0
+    threshold, below = _threshold(row, level, tie), 0
     for j in range(len(row.mass) - 1):
         below += row.cumulative[j] < threshold
     return below
 
 
 @jitable
-def quantile(row: Row, plan: Settings, out: np.ndarray) -> None:
+def quantile(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        out[i] = _quantile(row, plan.parameters[i], plan.tie)
+        out[i] = _quantile(row, parameters[i], plan.tie)
 
 
 @jitable
@@ -44,7 +49,7 @@ def _first_reaching(values: np.ndarray, sign: float, bound: float) -> int:
 
 
 @jitable
-def mode(row: Row, plan: Settings, out: np.ndarray) -> None:
+def mode(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     peak = 0.0
     for j in range(plan.classes):
         peak = max(peak, row.mass[j])
@@ -52,91 +57,179 @@ def mode(row: Row, plan: Settings, out: np.ndarray) -> None:
 
 
 @jitable
-def _mean_class(row: Row) -> float:
+def rules(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    out[0] = _quantile(row, 0.5, plan.tie)
+    mode(row, plan, parameters, out[1:])
+    out[2] = out[0] != out[1]
+
+
+@jitable
+def median_gain(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    mode(row, plan, parameters, out)
+    median, peak, expected = _quantile(row, 0.5, plan.tie), out[0], 0.0
+    for j in range(plan.classes):
+        expected += row.mass[j] * (abs(peak - j) - abs(median - j))
+    out[0], out[1] = expected / _total(row), abs(peak - row.label) - abs(median - row.label)
+
+
+@jitable
+def _interval(row: Row, level: float, tie: float) -> tuple[int, int]:
+    threshold, upper, tail = _threshold(row, level, tie), len(row.mass) - 1, 0.0
+    for j in range(len(row.mass) - 1, 0, -1):
+        tail += row.mass[j]
+        upper -= tail < threshold
+    return _quantile(row, level, tie), upper
+
+
+@jitable
+def interval(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    out[0], out[1] = _interval(row, parameters[0], plan.tie)
+
+
+@jitable
+def interval_fit(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    lower, upper = _interval(row, parameters[0], plan.tie)
+    outside = max(lower - row.label, row.label - upper, 0)
+    out[0], out[1], out[2] = outside == 0, upper - lower + 1, outside
+
+
+@jitable
+def _mean(row: Row, values: np.ndarray) -> float:
     moment = 0.0
     for j in range(len(row.mass)):
-        moment += row.mass[j] * j
+        moment += row.mass[j] * values[j]
     return moment / _total(row)
 
 
 @jitable
-def nearest_to_mean(row: Row, plan: Settings, out: np.ndarray) -> None:
-    out[0] = np.ceil(_mean_class(row) * (1 - plan.tie) - 0.5)
+def _spread(row: Row, values: np.ndarray, centre: float) -> float:
+    spread = 0.0
+    for j in range(len(row.mass)):
+        spread += row.mass[j] * (values[j] - centre) ** 2
+    return spread / _total(row)
 
 
 @jitable
-def _add_risks(row: Row, plan: Settings, risks: np.ndarray) -> None:
+def mean(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    out[0] = _mean(row, parameters)
+
+
+@jitable
+def variance(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    out[0] = _spread(row, parameters, _mean(row, parameters))
+
+
+@jitable
+def exceedance(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        least, tail = int(parameters[i]), 0.0
+        for j in range(plan.classes - 1, least - 1, -1):
+            tail += row.mass[j]
+        out[i] = min(tail / _total(row), 1.0) if least else 1.0
+
+
+@jitable
+def nearest_to_mean(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    lowered, passed = _mean(row, parameters) * (1 - plan.tie), 0
+    for k in range(1, plan.classes):
+        passed += lowered > (parameters[k - 1] + parameters[k]) / 2
+    out[0] = passed
+
+
+@jitable
+def _add_risks(row: Row, plan: Settings, parameters: np.ndarray, risks: np.ndarray) -> None:
     for k in range(plan.classes):
         risks[k] = 0
     for j in range(plan.classes):
-        p, losses = row.mass[j] / _total(row), plan.parameters[j * plan.classes :]
+        p, losses = row.mass[j] / _total(row), parameters[j * plan.classes :]
         for k in range(plan.classes):
             risks[k] += p * losses[k]
 
 
 @jitable
-def risk(row: Row, plan: Settings, out: np.ndarray) -> None:
+def risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     risks = row.fits[VALUES]
-    _add_risks(row, plan, risks)
+    _add_risks(row, plan, parameters, risks)
     for k in range(plan.classes):
         out[k] = risks[k]
 
 
 @jitable
-def least_risk(row: Row, plan: Settings, out: np.ndarray) -> None:
+def least_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     risks, least = row.fits[VALUES, :-1], np.inf
-    _add_risks(row, plan, risks)
+    _add_risks(row, plan, parameters, risks)
     for k in range(plan.classes):
         least = min(least, risks[k])
     out[0] = _first_reaching(risks, -1.0, -least * (1 + plan.tie))
 
 
 @jitable
-def zero_one_risk(row: Row, plan: Settings, out: np.ndarray) -> None:
+def zero_one_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     total = _total(row)
     for k in range(plan.classes):
         out[k] = 1 - row.mass[k] / total
 
 
 @jitable
-def absolute_risk(row: Row, plan: Settings, out: np.ndarray) -> None:
+def absolute_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     # A step away from the mass on one side adds all of that mass to the loss.
     from_below = row.fits[VALUES]
     from_below[0] = passed = from_above = 0.0
-    for k in range(plan.classes):
-        from_below[k + 1] = from_below[k] + row.cumulative[k]
+    for k in range(1, plan.classes):
+        gap = parameters[k] - parameters[k - 1]
+        from_below[k] = from_below[k - 1] + row.cumulative[k - 1] * gap
     for k in range(plan.classes - 1, -1, -1):
         out[k] = (from_below[k] + from_above) / _total(row)
         passed += row.mass[k]
-        from_above += passed
+        from_above += passed * (parameters[k] - parameters[k - 1])
 
 
 @jitable
-def squared_risk(row: Row, plan: Settings, out: np.ndarray) -> None:
-    mean, spread = _mean_class(row), 0.0
-    for j in range(plan.classes):
-        spread += row.mass[j] * (j - mean) ** 2
-    variance = spread / _total(row)
+def squared_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    centre = _mean(row, parameters)
+    spread = _spread(row, parameters, centre)
     for k in range(plan.classes):
-        out[k] = (k - mean) ** 2 + variance
+        out[k] = (parameters[k] - centre) ** 2 + spread
+
+
+@jitable
+def label(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    out[0] = row.label
+
+
+@jitable
+def cumulative(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(out)):
+        out[j] = row.cumulative[j] / _total(row)
+
+
+@jitable
+def label_cumulative(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(out)):
+        out[j] = row.label <= j
+
+
+@jitable
+def pit(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    own, below = row.mass[row.label], row.cumulative[row.label - 1] if row.label else 0.0
+    before = 0.0
+    for i in range(len(out)):
+        past = _total(row) * ((i + 1) / len(out)) - below
+        reached = 1.0 if past >= own or i == len(out) - 1 else max(past / own, 0.0)
+        out[i], before = reached - before, reached
 
 
 @jitable_sum
-def _crps(row: Row, weights: np.ndarray) -> float:
+def crps(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     total, score = _total(row), 0.0
     for j in range(len(row.mass) - 1):
         error = row.cumulative[j] - (total if row.label <= j else 0.0)
-        score += weights[j] * error * error
-    return score / (total * total)
-
-
-@jitable
-def crps(row: Row, plan: Settings, out: np.ndarray) -> None:
-    out[0] = _crps(row, plan.parameters)
+        score += parameters[j] * error * error
+    out[0] = score / (total * total)
 
 
 @jitable_sum
-def brier(row: Row, plan: Settings, out: np.ndarray) -> None:
+def brier(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     total, score = _total(row), 0.0
     for j in range(plan.classes):
         error = row.mass[j] - (total if row.label == j else 0.0)
@@ -145,21 +238,21 @@ def brier(row: Row, plan: Settings, out: np.ndarray) -> None:
 
 
 @jitable
-def log_loss(row: Row, plan: Settings, out: np.ndarray) -> None:
+def log_loss(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     log_mass = row.log_label_mass[0]
     if np.isnan(log_mass):
         log_mass = np.log(row.mass[row.label])
-    out[0] = min(max(np.log(_total(row)) - log_mass, 0.0), plan.parameters[0])
+    out[0] = min(max(np.log(_total(row)) - log_mass, 0.0), parameters[0])
 
 
 @jitable
-def entropy(row: Row, plan: Settings, out: np.ndarray) -> None:
+def entropy(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     nats = 0.0
     for j in range(plan.classes):
         p = row.mass[j] / _total(row)
         if p > 0:
             nats -= p * math.log(p)
-    out[0] = nats * plan.parameters[0]
+    out[0] = nats * parameters[0]
 
 
 @jitable
@@ -174,7 +267,7 @@ def _is_unimodal(mass: np.ndarray, slack: float) -> bool:
 
 
 @jitable
-def is_unimodal(row: Row, plan: Settings, out: np.ndarray) -> None:
+def is_unimodal(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     out[0] = _is_unimodal(row.mass, plan.slack)
 
 
@@ -199,13 +292,15 @@ def _fit_splits(mass: np.ndarray, fits: np.ndarray) -> float:
 
 
 @jitable
-def unimodality_deviation(row: Row, plan: Settings, out: np.ndarray) -> None:
+def unimodality_deviation(
+    row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray
+) -> None:
     unimodal = _is_unimodal(row.mass, plan.slack)
     out[0] = 0.0 if unimodal else _fit_splits(row.mass, row.fits) / _total(row)
 
 
 @jitable
-def project_unimodal(row: Row, plan: Settings, out: np.ndarray) -> None:
+def project_unimodal(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     mass, fits, classes = row.mass, row.fits, plan.classes
     if not _is_unimodal(mass, plan.slack):
         near = _fit_splits(mass, fits) + _total(row) * SPLIT_TIE
@@ -217,21 +312,4 @@ def project_unimodal(row: Row, plan: Settings, out: np.ndarray) -> None:
         fit = np.inf
         for j in range(split, classes):
             mass[j] = fit = min(fit, fits[FALL, classes - j])
-    probabilities(row, plan, out)
-
-
-@jitable
-def shape_summary(row: Row, plan: Settings, out: np.ndarray) -> None:
-    out[0] = _quantile(row, 0.5, plan.tie)
-    mode(row, plan, out[1:])
-    is_unimodal(row, plan, out[2:])
-    unimodality_deviation(row, plan, out[3:])
-
-
-@jitable
-def summary(row: Row, plan: Settings, out: np.ndarray) -> None:
-    shape_summary(row, plan, out)
-    out[4] = row.label
-    out[5] = _crps(row, plan.parameters[1:])
-    brier(row, plan, out[6:])
-    log_loss(row, plan, out[7:])
+    probabilities(row, plan, parameters, out)

@@ -1,48 +1,64 @@
 """The reference backend: plain NumPy in float64, a block of rows at a time."""
 
-from functools import partial
-
 import numpy as np
 
-from ..plan import MISSING, UNKNOWN, Kernel, Labels, Plan, Source, missing_value
+from ..blocks import BlockKernel, number
+from ..plan import IGNORED, UNKNOWN, Codes, Tally, missing_value
 from . import statistics
+from .calibration import calibrated
 from .kinds import read_block
 
-NAME, THREADED, COPIES = "numpy", False, True
+__all__ = ["number", "prepare"]
 
-_BLOCK_ENTRIES = 1 << 16
-
-
-def prepare(plan: Plan) -> Kernel:
-    """Return the kernel that carries out `plan`."""
-    return partial(_sweep, plan)
+NAME, THREADED = "numpy", False
 
 
-def _sweep(
-    plan: Plan,
-    source: Source,
-    out: np.ndarray,
-    _threads: int,
-    codes: np.ndarray | None,
-    table: np.ndarray | None,
-    first: int,
-) -> int:
-    statistic = getattr(statistics, plan.statistic)
-    step = max(1, _BLOCK_ENTRIES // plan.class_count)
-    for start in range(0, len(out), step):
-        rows = slice(start, start + step)
-        x = np.array([c[rows] for c in source]).T if isinstance(source, list) else source[rows]
-        y = None if codes is None else Labels(codes[rows], table, first).indices(plan.class_count)
+class _Kernel(BlockKernel):
+    def compute(
+        self, x: np.ndarray, labels: Codes | None, outs: list[np.ndarray], kept: np.ndarray | None
+    ) -> int:
+        plan, reading = self.plan, self.plan.reading
+        y = np.zeros(len(x), np.intp) if labels is None else labels.indices(reading.class_count)
         with np.errstate(all="ignore"):
-            block, missing, bad = read_block(x, y, plan)
-            if y is not None:
-                missing |= y == MISSING
-                bad |= y == UNKNOWN
-            if not plan.propagate:
-                bad |= missing
+            block, missing, invalid = read_block(x, y, plan)
+            incomplete = missing | (y < 0)
+            bad = (y != IGNORED) & (
+                invalid | (y == UNKNOWN) | (incomplete & (not reading.propagate))
+            )
+            if kept is not None:
+                kept[:] = ~incomplete
             if bad.any():
-                return start + int(bad.argmax())
-            out[rows] = statistic(block, plan).reshape(out[rows].shape)
-        if missing.any():
-            out[rows][missing] = missing_value(out.dtype)
-    return -1
+                return int(bad.argmax())
+            if plan.map is not None:
+                block = calibrated(block, plan.map)
+            for step, out in zip(plan.steps, outs, strict=True):
+                out[:] = getattr(statistics, step.statistic.name)(block, step).reshape(out.shape)
+                absent = incomplete if step.statistic.labelled else missing | invalid
+                if absent.any():
+                    out[absent] = missing_value(out.dtype)
+        return -1
+
+    def tally(
+        self,
+        tally: Tally,
+        results: np.ndarray,
+        groups: np.ndarray,
+        weights: np.ndarray | None,
+        table: np.ndarray,
+    ) -> None:
+        cells = groups
+        for result, scale, size in tally.axes:
+            cells = cells * size + np.ceil(results[result] * scale).clip(0, size - 1).astype(int)
+        if table.ndim == 1:
+            table[:] = np.where(results[tally.terms[0, 1]] > 0, cells, -1)
+            return
+        for sums, (power, result, other) in zip(table.T, tally.terms.tolist(), strict=True):
+            term = results[result] if other < 0 else results[result] * results[other]
+            term = term if weights is None else term * weights**power
+            if len(sums) == 1:
+                sums += term.sum()
+            else:
+                np.add.at(sums, cells, term)
+
+
+prepare = _Kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..plan import NEGATIVE_FLOOR, THRESHOLD_KINDS, Plan
+from ..plan import NEGATIVE_FLOOR, Plan, Reading
 from .isotonic import rising_fit, rising_prefixes
 
 
@@ -17,12 +17,15 @@ class Block(NamedTuple):
         cumulative: Its running sum.
         label: The true class, as a column.
         log_label_mass: Gives the logarithm of its mass, even where the mass itself underflows.
+        tie, slack: As in the plan.
     """
 
     mass: np.ndarray
     cumulative: np.ndarray
     label: np.ndarray
     log_label_mass: Callable[[], np.ndarray]
+    tie: float
+    slack: float
 
     @property
     def total(self) -> np.ndarray:
@@ -35,64 +38,66 @@ class Block(NamedTuple):
         return self.mass / self.total
 
 
-def read_block(
-    x: np.ndarray, y: np.ndarray | None, plan: Plan
-) -> tuple[Block, np.ndarray, np.ndarray]:
-    """Return the rows' masses, which rows are missing, and which are bad."""
-    x = _in_scale_order(np.asarray(x, np.float64, order="F"), plan)
-    missing = np.isnan(x).any(axis=1)
-    mass = _MASSES[plan.kind](x, plan)
-    repaired = np.zeros(len(x), bool)
-    if plan.repair and plan.kind in ("cdf", "survival", "coral"):
-        repaired = _repair(mass)
-    valid = (x.min(axis=1) >= 0) if plan.kind == "weights" else mass.min(axis=1) >= NEGATIVE_FLOOR
+def read_block(x: np.ndarray, y: np.ndarray, plan: Plan) -> tuple[Block, np.ndarray, np.ndarray]:
+    """Return the rows' masses, which rows are missing, and which are invalid."""
+    reading, kind = plan.reading, plan.reading.kind
+    x = _in_scale_order(np.asarray(x, np.float64, order="F"), reading)
+    mass = _MASSES[kind](x, reading)
+    label = np.maximum(y, 0)[:, None]
+    moved = np.zeros(mass.shape, bool)
+    if reading.repair and kind in ("cdf", "survival", "coral"):
+        moved = _repair(mass)
+    valid = (x.min(axis=1) >= 0) if kind == "weights" else mass.min(axis=1) >= NEGATIVE_FLOOR
     mass = np.maximum(mass, 0)
     cumulative = np.cumsum(mass, axis=1)
-    total = cumulative[:, -1]
+    total, missing = cumulative[:, -1], np.isnan(x).any(axis=1)
+    if not reading.by_threshold:
+        missing |= x.max(axis=1) == -np.inf if kind == "logits" else valid & (total == 0)
     valid &= (total > 0) & (total < np.inf)
-    if plan.kind == "proba" or (plan.kind == "cdf" and x.shape[1] == plan.class_count):
-        valid &= abs(total - 1) <= plan.tolerance
-    label = (np.zeros(len(x), np.intp) if y is None else np.maximum(y, 0))[:, None]
+    if kind == "proba" or (kind == "cdf" and x.shape[1] == reading.class_count):
+        valid &= abs(total - 1) <= reading.tolerance
 
     def log_label_mass() -> np.ndarray:
         plain = np.log(np.take_along_axis(mass, label, axis=1))
-        if plan.kind not in _LOG_LABEL_MASSES:
+        if kind not in _LOG_LABEL_MASSES:
             return plain
-        return np.where(repaired[:, None], plain, _LOG_LABEL_MASSES[plan.kind](x, label))
+        repaired = np.take_along_axis(moved, label, axis=1)
+        return np.where(repaired, plain, _LOG_LABEL_MASSES[kind](x, label))
 
-    return Block(mass, cumulative, label, log_label_mass), missing, ~valid & ~missing
+    block = Block(mass, cumulative, label, log_label_mass, reading.tie, plan.slack)
+    return block, missing, ~valid & ~missing
 
 
-def _in_scale_order(x: np.ndarray, plan: Plan) -> np.ndarray:
-    if plan.kind in THRESHOLD_KINDS or plan.slots == range(plan.class_count):
+def _in_scale_order(x: np.ndarray, reading: Reading) -> np.ndarray:
+    if reading.by_threshold or reading.slots == range(reading.class_count):
         return x
-    absent = -np.inf if plan.kind == "logits" else 0.0
-    ordered = np.full((len(x), plan.class_count), absent, order="F")
-    ordered[:, plan.slots] = x
+    absent = -np.inf if reading.kind == "logits" else 0.0
+    ordered = np.full((len(x), reading.class_count), absent, order="F")
+    ordered[:, reading.slots] = x
     return ordered
 
 
-def _weights(x: np.ndarray, plan: Plan) -> np.ndarray:
+def _weights(x: np.ndarray, reading: Reading) -> np.ndarray:
     # A power of two changes no decision, and keeps sums and squares in range.
     return np.ldexp(x, -np.frexp(x.max(axis=1, keepdims=True))[1])
 
 
-def _cdf(x: np.ndarray, plan: Plan) -> np.ndarray:
-    return np.diff(_between(0, x, 1), axis=1)[:, : plan.class_count]
+def _cdf(x: np.ndarray, reading: Reading) -> np.ndarray:
+    return np.diff(_between(0, x, 1), axis=1)[:, : reading.class_count]
 
 
-def _survival(x: np.ndarray, plan: Plan) -> np.ndarray:
+def _survival(x: np.ndarray, reading: Reading) -> np.ndarray:
     above = _between(1, x, 0)
     return above[:, :-1] - above[:, 1:]
 
 
-def _coral(x: np.ndarray, plan: Plan) -> np.ndarray:
+def _coral(x: np.ndarray, reading: Reading) -> np.ndarray:
     # Subtracting in the tail that is small keeps the digits of a small probability.
     lower_tail = _between(np.inf, x, -np.inf)[:, 1:] > 0
-    return np.where(lower_tail, _cdf(_sigmoid(-x), plan), _survival(_sigmoid(x), plan))
+    return np.where(lower_tail, _cdf(_sigmoid(-x), reading), _survival(_sigmoid(x), reading))
 
 
-def _corn(x: np.ndarray, plan: Plan) -> np.ndarray:
+def _corn(x: np.ndarray, reading: Reading) -> np.ndarray:
     reached = _between(1, np.cumprod(_sigmoid(x), axis=1), 0)[:, :-1]
     return reached * _between(0, _sigmoid(-x), 1)[:, 1:]
 
@@ -143,11 +148,17 @@ def _between(first: float, x: np.ndarray, last: float) -> np.ndarray:
 
 
 def _repair(mass: np.ndarray) -> np.ndarray:
-    """Give rows whose cumulative values cross, yet stay in range, their fit, and say which."""
+    """Give rows whose cumulative values cross, yet stay in range, their fit.
+
+    Returns which masses moved. A class whose two thresholds stay keeps its mass, with all digits.
+    """
     cumulative = np.cumsum(mass, axis=1)
     total = cumulative[:, -1:]
     in_range = (cumulative >= NEGATIVE_FLOOR) & (cumulative <= total - NEGATIVE_FLOOR)
     crossed = (mass.min(axis=1) < NEGATIVE_FLOOR) & in_range.all(axis=1)
     fit = rising_fit(rising_prefixes(cumulative[crossed, :-1])[0])
-    mass[crossed] = np.diff(fit, axis=1, prepend=0, append=total[crossed])
-    return crossed
+    edges = np.zeros((len(mass), mass.shape[1] + 1), bool)
+    edges[crossed, 1:-1] = fit != cumulative[crossed, :-1]
+    moved = edges[:, :-1] | edges[:, 1:]
+    mass[moved] = np.diff(fit, axis=1, prepend=0, append=total[crossed])[moved[crossed]]
+    return moved

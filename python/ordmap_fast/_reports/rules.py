@@ -1,5 +1,7 @@
 """Delgado's paired test of the median against the mode."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,13 +9,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from .._engine.options import Keywords
-from .._engine.summary import SummarySweep
+from .._backends.statistics import LABEL, RULES
+from .._engine.keywords import Keywords, with_keywords
+from .._engine.request import Context, Figure, Layout, Request
+from .._engine.sweep import Sweep
 from .._errors import RowError
-from .._intake import is_lazy
 from .._intake.column import factorize, is_missing
+from .._rows.calling import required
 from ..extras import needs_extra
+from .adding import add_up, row_counts, summarised, summary_sweep
+from .confusion import RuleReport
+from .evaluation import rule_tables
+from .keys import listed
 from .report import Report
+from .totals import Totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,75 +42,67 @@ class RuleComparison:
     p_value: float
 
     @classmethod
-    def from_reports(cls, reports: Mapping[Any, Report]) -> "RuleComparison":
+    def from_reports(cls, reports: Mapping[Any, Report]) -> RuleComparison:
         """Run the test on one labelled `Report` for each group."""
-        errors = _Errors()
+        errors = {}
         for group, report in reports.items():
             if report.mode is None or report.ord_map is None:
                 raise ValueError(f"the report of group {group!r} has no labels to compare with")
-            size = report.mode.confusion.sum()
+            size = report.mode._weight[0]
             errors[group] = (size, report.mode.absolute_error, report.ord_map.absolute_error)
         return _compare(errors)
 
 
+@with_keywords
 def compare_rules(
     y_true: Any, proba: Any, groups: Any, **keywords: Unpack[Keywords]
 ) -> RuleComparison:
     """Test whether the median's error is below the mode's across groups, such as folds.
 
-    This is the test of Delgado (2025, section 5.3). As in R, it is exact for fewer than 50
-    groups without zero or tied differences, and else the corrected normal approximation.
-    It needs SciPy. Dask input gives a delayed result. See `Keywords`.
+    This is the test of Delgado (2025, section 5.3). As in R before version 4.6, it is exact for
+    fewer than 50 groups without zero or tied differences, and else the corrected normal
+    approximation. It needs SciPy. Dask input gives a delayed result.
 
     >>> compare_rules([1, 1, 0], [[0.4, 0.3, 0.3]] * 3, groups=["a", "b", "b"]).mae_mode
     array([1. , 0.5])
     """
-    if y_true is None:
-        raise TypeError("y_true is None, but comparing the rules needs labels")
+    required(y_true, "comparing the rules")
     if groups is None:
         raise TypeError("groups is None, but the test needs each row's group, such as its fold")
-    if is_lazy(proba):
-        from .._lazy import reduce_blocks
-
-        return reduce_blocks(_group_errors, y_true, proba, groups, keywords, "groups", _compare)
-    return _compare(_group_errors(y_true, proba, groups, **keywords))
+    return summarised(_totals, y_true, proba, {"groups": groups}, keywords, _of_totals)
 
 
-class _Errors(dict[Any, Any]):
-    """Each group's (size, error sum of the mode, error sum of the median)."""
-
-    def absorb(self, other: Mapping[Any, Any]) -> "_Errors":
-        for group, sums in other.items():
-            self[group] = self.get(group, 0) + sums
-        return self
-
-    def __add__(self, other: "_Errors") -> "_Errors":
-        return _Errors(self).absorb(other)
+def _request(context: Context, *_: bool) -> Request:
+    figures = {"rules": Figure(RULES), "label": Figure(LABEL)}
+    return Request(figures, {"rows": Layout(row_counts(context))} | rule_tables(context, True))
 
 
-def _group_errors(y_true: Any, proba: Any, groups: Any, **keywords: Unpack[Keywords]) -> _Errors:
-    sweep = SummarySweep(y_true, proba, keywords)
-    column = sweep.column(groups, "groups")
-
-    def reduce(start: int, stop: int) -> dict[Any, np.ndarray]:
-        rows, kept = sweep.summarise(start, stop)
-        codes, names = factorize(column.read(start, stop))
-        codes = codes[kept]
-        absent = np.array([*map(is_missing, names), True])[codes]
-        if absent.any():
-            row = int(np.arange(start, stop)[kept][absent.argmax()])
-            raise RowError(row, "the group is missing", "groups")
-        terms = (None, abs(rows.mode - rows.label), abs(rows.ord_map - rows.label))
-        sums = [np.bincount(codes, term, len(names)) for term in terms]
-        return dict(zip(names, np.transpose(sums), strict=True))
-
-    errors = _Errors()
-    for piece in sweep.map(reduce):
-        errors.absorb(piece)
-    return errors
+def _totals(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Totals:
+    sweep = summary_sweep(_request, y_true, proba, None, keywords)
+    totals = add_up(sweep, None, columns, "groups")
+    keys = listed(totals.keys["groups"])
+    if None in keys and totals["kept"][keys.index(None)]:
+        raise RowError(
+            _first_without_group(sweep, columns["groups"]), "the group is missing", "groups"
+        )
+    return totals
 
 
-def _compare(errors: _Errors) -> RuleComparison:
+def _first_without_group(sweep: Sweep, groups: Any) -> int:
+    codes, keys = factorize(sweep.column(groups, "groups").read(0, sweep.size))  # type: ignore[union-attr]
+    _, labels = outs = sweep.room(sweep.size)
+    sweep.fill_all(outs)
+    return int((np.array([*map(is_missing, keys), True])[codes] & (labels >= 0)).argmax())
+
+
+def _of_totals(totals: Totals) -> RuleComparison:
+    rules = (RuleReport(totals.tables[rule], totals.values) for rule in ("mode", "ord_map"))
+    sums = np.transpose([totals["kept"], *(rule._sum(rule._distance) for rule in rules)])
+    return _compare(dict(zip(listed(totals.keys["groups"]), sums.tolist(), strict=True)))
+
+
+def _compare(errors: Mapping[Any, Any]) -> RuleComparison:
+    """Test each group's size, sum of the mode's errors, and sum of the median's."""
     with needs_extra("stats"):
         from scipy.stats import wilcoxon
 

@@ -1,0 +1,35 @@
+// What a check of calibration adds up.
+#pragma once
+
+#include "../tile/tile.hpp"
+
+namespace ordmap::ORDMAP_ISA {
+
+// P(Y <= j) at each threshold.
+template <class P>
+void cumulative(const Tile<P>& tile, const Step&, P* out) {
+    P below = 0;
+    for (Index j = 0; j < tile.classes - 1; ++j) out[j] = (below += tile.mass[j]) / tile.total;
+}
+
+// 1{y <= j} at each threshold.
+template <class P>
+void label_cumulative(const Tile<P>& tile, const Step&, P* out) {
+    for (Index j = 0; j < tile.classes - 1; ++j) out[j] = indicator<P>(tile.label <= j);
+}
+
+// Each bin's share of the row, spread evenly from P(Y < y) to P(Y <= y).
+template <class P>
+void pit(const Tile<P>& tile, const Step& step, P* out) {
+    P below = 0, before = 0;
+    for (Index j = 0; j < tile.classes; ++j) below += select(j < tile.label, tile.mass[j], P(0));
+    const P own = tile.at_label(tile.mass);
+    for (Index i = 0; i < step.outputs - 1; ++i) {
+        const P past = tile.total * (double(i + 1) / double(step.outputs)) - below;
+        const P reached = select(past >= own, P(1), maximum(past / own, P(0)));
+        out[i] = reached - before, before = reached;
+    }
+    out[step.outputs - 1] = 1 - before;
+}
+
+}  // namespace ordmap::ORDMAP_ISA

@@ -1,0 +1,35 @@
+"""A calibration's map: the softmax of a weighted sum of features, plus each class's offset."""
+
+import numpy as np
+
+from .kinds import Block
+
+FEATURE_COUNT = 5
+
+
+def features(p: np.ndarray, floor: float) -> list[np.ndarray]:
+    """Return the features of each row and class. What a row's classes share is left out."""
+    classes = np.arange(p.shape[1])
+    at_most, at_least = p.cumsum(axis=1), p[:, ::-1].cumsum(axis=1)[:, ::-1]
+    steps = 2 * at_most - 1  # What the CRPS gains when the label moves up from this class.
+    mean = (p * classes).cumsum(axis=1)[:, -1:]
+    return [
+        np.log(p + floor),
+        np.log(p + 0.01),
+        steps - steps.cumsum(axis=1),
+        np.log((at_most + floor) * (at_least + floor)),
+        -((classes - mean) ** 2) / classes[-1],
+    ]
+
+
+def calibrated(block: Block, numbers: np.ndarray) -> Block:
+    """Return the rows after the map whose `numbers` are the floor, the weights and the offsets."""
+    floor, weights, offsets = np.split(numbers, [1, 1 + FEATURE_COUNT])
+    logits = offsets + sum(map(np.multiply, weights, features(block.proba, floor[0])))
+    logits -= logits.max(axis=1, keepdims=True)
+    mass = np.exp(logits)
+    return block._replace(
+        mass=mass,
+        cumulative=mass.cumsum(axis=1),
+        log_label_mass=lambda: np.take_along_axis(logits, block.label, axis=1),
+    )

@@ -1,0 +1,130 @@
+"""What a public function asks for. It gives a recipe, which runs once the scale is known."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._backends.statistics import Statistic
+from .._errors import brief
+from .._intake.scale import Scale
+from .keywords import Calibrated
+
+MAX_TABLE_CLASSES = 4096
+
+
+@dataclass
+class Context:
+    """What a recipe may ask about a call.
+
+    Attributes:
+        size: K.
+        names: Those of the input's columns, if it has any.
+        values: The keyword, checked.
+        leaves_out: Which of "dropped" and "ignored" can happen to a row.
+        settle: Gives `scale`, or raises if the names leave in doubt which classes are meant.
+    """
+
+    size: int
+    names: list[Any] | None
+    values: np.ndarray | None
+    calibration: Calibrated | None
+    leaves_out: tuple[str, ...]
+    settle: Callable[[], Scale]
+
+    @cached_property
+    def scale(self) -> Scale:
+        return self.settle()
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each class's distance from the lowest."""
+        return np.arange(float(self.size)) if self.values is None else self.values - self.values[0]
+
+
+class Figure(NamedTuple):
+    """A statistic with its numbers. A last axis of its result runs over `axis`."""
+
+    statistic: Statistic
+    parameters: Any = ()
+    axis: Literal["classes"] | list[Any] | None = None
+
+
+class Term(NamedTuple):
+    """The row's weight to a `power`, times one or two results: by default, the weight itself."""
+
+    result: str = "weighed"
+    other: str | None = None
+    power: int = 1
+
+
+class Layout(NamedTuple):
+    """A table of sums: its named terms, and up to two (result, scale, size) that find the cell.
+
+    A result is named after its figure or its statistic's field, or is one of the plan's `MARKS`.
+    One of a figure's several is (name, index).
+    """
+
+    terms: Mapping[str, Term]
+    axes: tuple[tuple[Any, float, int], ...] = ()
+
+
+class Request(NamedTuple):
+    """Figures by name, and for a summary the tables that they are added to."""
+
+    figures: Mapping[str, Figure]
+    tables: Mapping[str, Layout] = {}
+    weighted: bool = False
+
+
+Recipe = Callable[..., Figure | Request]
+"""A function of a `Context` and the call's own arguments."""
+
+
+def finite_numbers(value: Any, name: str) -> np.ndarray:
+    """Return an argument as float64, refusing all but finite real numbers."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"the rows of {name} do not all have the same length") from None
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {value!r}")
+    if np.ma.is_masked(value) or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, not {value!r}")
+    return array.astype(np.float64)
+
+
+def one_number(value: Any, name: str) -> float:
+    """Return an argument that must be a single real number."""
+    array = finite_numbers(value, name)
+    if array.ndim:
+        raise TypeError(f"{name} must be one number, not {value!r}")
+    return float(array)
+
+
+def class_values(given: Any, scale: Scale) -> np.ndarray:
+    """Return `values` in scale order. A mapping, or a series with a named index, goes by class."""
+    if hasattr(given, "keys") and type(given.keys()).__name__ != "RangeIndex":
+        if set(given.keys()) != set(scale.classes):
+            raise ValueError(
+                f"values names {brief(list(given.keys()))}, but the classes are"
+                f" {brief(scale.classes)}"
+            )
+        given = list(map(dict(given.items()).get, scale.classes))
+    values = finite_numbers(given, "values")
+    if values.shape != (scale.size,) or not (np.diff(values) > 0).all():
+        raise ValueError(
+            f"values must be {scale.size} rising numbers, one for each class,"
+            f" not {brief(values.ravel().tolist())}"
+        )
+    return values
+
+
+def check_table_size(class_count: int, table: str) -> None:
+    """Refuse a scale too long for a K x K table."""
+    if class_count > MAX_TABLE_CLASSES:
+        raise ValueError(
+            f"{table} allows at most {MAX_TABLE_CLASSES:,} classes, not {class_count:,}"
+        )

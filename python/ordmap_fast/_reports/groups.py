@@ -1,0 +1,105 @@
+"""A report for each group."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._intake.frames import Library, gathered
+from .keys import in_order, listed
+from .report import Report
+from .summary import Line, Summary, cell, scale_text
+from .totals import Totals
+
+_MOST_PRINTED = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reports(Summary, Mapping[Any, Report]):
+    """What ``evaluate(by=...)`` found: a `Report` for each key, or each tuple of several keys.
+
+    Keys are sorted where they can be, and None stands for a missing one. ``a + b`` has the groups
+    of both batches.
+    """
+
+    _totals: Totals
+    _library: Library | None = None
+
+    @property
+    def by(self) -> tuple[Any, ...]:
+        """The names of the key columns."""
+        return tuple(self._totals.keys)
+
+    @cached_property
+    def total(self) -> Report:
+        """The report of all rows."""
+        return Report(self._totals.merged())
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """Return a row for each group: its keys, then the numbers of ``to_dict(flat=True)``.
+
+        `library` is "pandas", "polars" or "pyarrow". By default it is the input's, else pandas.
+        """
+        figures = {n: v[self._groups] for n, v in Report(self._totals)._flat_columns().items()}
+        keys = {}
+        for name, values in self._totals.keys.items():
+            values = values[self._groups]
+            own = f"by_{name}" if name in figures else str(name)
+            keys[own] = values if values.dtype.kind in "biumM" else listed(values)
+        return gathered(keys | figures, library or self._library or "pandas")
+
+    def to_dict(self) -> dict[Any, dict[str, Any]]:
+        """Return each group's `Report.to_dict`."""
+        return dict(zip(self, Report(self._totals)._dicts(self._groups), strict=True))
+
+    def worst(self, count: int = 10) -> dict[Any, Report]:
+        """Return the groups of highest mean CRPS, worst first; without labels, the largest."""
+        crps = Report.crps.formula(Report(self._totals))
+        ranks = (self._totals["kept"] if crps is None else crps)[self._groups]
+        groups = self._groups[np.argsort(-ranks, kind="stable")[:count]]
+        reports = (Report(self._totals.group(group)) for group in groups.tolist())
+        return dict(zip(self._keys(groups), reports, strict=True))
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        rows = self._totals["kept"] + self._totals["dropped"] + self._totals["ignored"]
+        return in_order(self._totals.keys, np.flatnonzero(rows))
+
+    def _keys(self, groups: np.ndarray) -> list[Any]:
+        columns = [listed(values[groups]) for values in self._totals.keys.values()]
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return dict(zip(self._keys(self._groups), self._groups.tolist(), strict=True))
+
+    def __getitem__(self, key: Any) -> Report:
+        return Report(self._totals.group(self._places[key]))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __add__(self, other: "Reports") -> "Reports":
+        if not isinstance(other, Reports):
+            return NotImplemented
+        both = Report(self._totals) + Report(other._totals)
+        return Reports(both._totals, self._library or other._library)
+
+    def _caption(self) -> str:
+        shown = f", the worst {_MOST_PRINTED} shown" if len(self) > _MOST_PRINTED else ""
+        shown = shown if "crps" in self._totals else shown.replace("worst", "largest")
+        return f"{len(self):,} groups{shown}; classes: {scale_text(self._totals.classes)}"
+
+    def _lines(self) -> list[Line]:
+        shown = self.worst(_MOST_PRINTED) if len(self) > _MOST_PRINTED else self
+        rows = [(str(key), report.to_dict(flat=True)) for key, report in shown.items()]
+        rows.append(("total", self.total.to_dict(flat=True)))
+        wanted = ("n", "crps", "crps_standard_error", "ord_map_mae", "coverage", "unimodality_rate")
+        names = [name for name in wanted if name in rows[-1][1]]
+        lines: list[Line] = [(key, *(cell(own[name]) for name in names)) for key, own in rows]
+        return [(", ".join(map(str, self.by)), *names), *lines]

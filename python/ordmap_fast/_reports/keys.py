@@ -1,0 +1,141 @@
+"""From key columns of any type to a number for each row's group."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _backends
+from .._backends.plan import Codes
+from .._intake import Column
+from .._intake.column import Factor, factorize, is_missing, plain_list
+
+Keys = dict[Any, np.ndarray]
+"""For each key column, each group's value."""
+
+
+class Grouping(NamedTuple):
+    """Each row's group, and each group's keys. A group may have no row."""
+
+    codes: Codes
+    keys: Keys
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(next(iter(self.keys.values())))
+
+
+def key_columns(by: Any) -> dict[Any, Any]:
+    """Return one column, or those of a frame or dictionary, by name."""
+    names = list(by) if isinstance(by, Mapping) else getattr(by, "column_names", None)
+    if isinstance(by, np.ndarray):
+        names = by.dtype.names
+    elif names is None and hasattr(type(by), "columns"):
+        names = list(by.columns)
+    if names is None:
+        name = getattr(by, "name", None)
+        return {"group" if name is None or name == "" else name: by}
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"by needs one or more columns of different names, not {list(names)}")
+    return {name: by[name] for name in names}
+
+
+def grouped(columns: Mapping[Any, Column], spare: int) -> Grouping:
+    """Number the rows' groups, of which about `spare` may have no row where that saves a search."""
+    pieces = {name: column.read(0, math.prod(column.shape)) for name, column in columns.items()}
+    return _grouped(pieces, spare)
+
+
+def joined(
+    own: Mapping[Any, np.ndarray], other: Mapping[Any, np.ndarray]
+) -> tuple[Keys, np.ndarray]:
+    """Return the groups of `own` and then any new ones, and where those of `other` are."""
+    if all(_same(own[name], other[name]) for name in own):
+        return dict(own), np.arange(len(next(iter(own.values()), [None])))
+    both = {name: _concatenated(own[name], other[name]) for name in own}
+    codes, keys = grouping = _grouped(both, 0)
+    known = len(next(iter(own.values())))
+    groups, places = codes.indices(grouping.count), np.full(grouping.count, -1)
+    places[groups[:known]] = np.arange(known)
+    new = np.flatnonzero(places[groups[known:]] < 0) + known
+    places[groups[new]] = known + np.arange(len(new))
+    keys = {name: np.concatenate([values[:known], values[new]]) for name, values in both.items()}
+    return keys, places[groups[known:]]
+
+
+def in_order(keys: Mapping[Any, np.ndarray], groups: np.ndarray) -> np.ndarray:
+    """Return `groups`, sorted by their keys where those can be. A missing key comes last."""
+    ranks = []
+    for values in reversed(list(keys.values())):
+        values = values[groups]
+        if values.dtype == object:
+            codes, distinct = factorize(values)
+            order = list(range(len(distinct)))
+            with suppress(TypeError):
+                order = sorted(order, key=lambda i: (distinct[i] is None, distinct[i]))
+            values = np.argsort(order)[codes]
+        ranks.append(values)
+    return groups[np.lexsort(ranks)]
+
+
+def listed(values: np.ndarray) -> list[Any]:
+    """Return keys as Python's own values, with None for a missing one."""
+    plain = plain_list(values)
+    return plain if values.dtype.kind in "biuUS" else [None if is_missing(v) else v for v in plain]
+
+
+def _same(own: np.ndarray, other: np.ndarray) -> bool:
+    return own is other or (own.dtype == other.dtype and np.array_equal(own, other))
+
+
+def _concatenated(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    if own.dtype.kind == other.dtype.kind:
+        return np.concatenate([own, other])
+    return _objects(listed(own) + listed(other))
+
+
+def _objects(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(values, object)
+
+
+def _grouped(pieces: Mapping[Any, np.ndarray | Factor], spare: int) -> Grouping:
+    (name, piece), *others = pieces.items()
+    codes, values = _numbered(piece, spare)
+    keys = {name: values}
+    for name, piece in others:
+        inner, values = _numbered(piece, spare)
+        outer_count = len(next(iter(keys.values())))
+        pairs = codes.indices(outer_count) * len(values) + inner.indices(len(values))
+        codes, pairs = _numbered(pairs, spare)
+        outer, own = np.divmod(pairs, max(len(values), 1))
+        keys = {key: column[outer] for key, column in keys.items()} | {name: values[own]}
+    return Grouping(codes, keys)
+
+
+def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray]:
+    """Return each row's code, and the distinct values."""
+    if isinstance(piece, Factor) or piece.dtype.kind in "OT":
+        given, categories = factorize(piece)
+        codes, used = _numbered(given, spare)
+        known = [*categories, None]
+        values = _objects(known[code] for code in used.tolist())
+    else:
+        if piece.dtype.kind == "i" and piece.dtype.isnative and piece.flags.aligned and piece.size:
+            low, high = int(piece.min()), int(piece.max())
+            if high - low < spare:
+                return Codes(piece, None, low), low + np.arange(high - low + 1)
+        firsts, numbers = _backends.select(None).number(piece)
+        codes, values = Codes(numbers), piece[firsts]
+    if values.dtype.kind not in "fcO":
+        return codes, values
+    # Equal values may have come apart: as 0 and -0, as two kinds of missing, or as two categories.
+    merged, distinct = factorize(_objects(listed(values)))
+    if values.dtype == object:
+        values = _objects(distinct)
+    elif len(distinct) < len(values):
+        values = np.array([np.nan if value is None else value for value in distinct], values.dtype)
+    if len(distinct) < len(merged):
+        codes = codes._replace(table=merged.astype(np.int32))
+    return codes, values

@@ -1,0 +1,116 @@
+"""Sums by group and cell: in arrays where they fill them, and else as lists of the cells seen."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Entries(NamedTuple):
+    """Weights of cells, which count through all groups. Without `weights`, each has 1."""
+
+    cells: np.ndarray
+    weights: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Named sums, each with a leading axis of groups. A name that it lacks has sums of 0."""
+
+    sums: Mapping[str, np.ndarray]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name in self.sums:
+            return self.sums[name]
+        return np.zeros(len(next(iter(self.sums.values()))))
+
+    def plus(self, other: "Table", places: np.ndarray, count: int) -> "Table":
+        """Return the sums of `count` groups: these first, and those of `other` at `places`."""
+        if isinstance(other, Sparse):
+            return self.sparse().plus(other, places, count)
+        same = np.array_equal(places, np.arange(count))
+        sums = {}
+        for name in {**self.sums, **other.sums}:
+            own, added = self[name], other[name]
+            sums[name] = total = np.zeros((count, *own.shape[1:]))
+            total[: len(own)] = own
+            total[slice(None) if same else places] += added
+        return Dense(sums)
+
+    def group(self, index: int) -> "Dense":
+        return Dense({name: sums[index : index + 1].copy() for name, sums in self.sums.items()})
+
+    def merged(self) -> "Dense":
+        """Return the table of all groups as one."""
+        return Dense({name: sums.sum(axis=0, keepdims=True) for name, sums in self.sums.items()})
+
+    def sparse(self) -> "Sparse":
+        """Return a table of weights as a list."""
+        weights = self["weight"]
+        cells = np.flatnonzero(weights)
+        return Sparse(weights.shape, (Entries(cells, weights.reshape(-1)[cells]),))
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """The weights of a table of `shape`, whose first axis is the groups. A cell may come twice."""
+
+    shape: tuple[int, ...]
+    parts: tuple[Entries, ...]
+
+    @cached_property
+    def entries(self) -> Entries:
+        """Each cell that has weight, once and in order."""
+        cells = np.concatenate([part.cells for part in self.parts])
+        weights = None
+        if all(part.weights is None for part in self.parts):
+            cells.sort()
+        else:
+            order = np.argsort(cells, kind="stable")
+            weights = np.concatenate([np.ones(len(c)) if w is None else w for c, w in self.parts])
+            cells, weights = cells[order], weights[order]
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        if weights is None or not len(starts):
+            return Entries(cells[starts], np.diff(starts, append=len(cells)).astype(float))
+        return Entries(cells[starts], np.add.reduceat(weights, starts))
+
+    def tidied(self) -> "Sparse":
+        """Merge repeated cells once they may be half of all, and outweigh the other sums."""
+        first, *later = (len(part.cells) for part in self.parts)
+        if self.parts[0].weights is None:
+            first, later = 0, [first, *later]
+        crowded = sum(later) > max(first, 16 * self.shape[0]) or len(later) > 64
+        return Sparse(self.shape, (self.entries,)) if crowded else self
+
+    def plus(self, other: "Table", places: np.ndarray, count: int) -> "Sparse":
+        parts, size = other.sparse().parts, self._size
+        if not np.array_equal(places, np.arange(len(places))):
+            shifts = (places - np.arange(len(places))) * size
+            parts = tuple(Entries(c + shifts[c // size], w) for c, w in parts)
+        return Sparse((count, *self.shape[1:]), self.parts + parts).tidied()
+
+    def group(self, index: int) -> "Sparse":
+        cells, weights = self.entries
+        own = slice(*np.searchsorted(cells, [index * self._size, (index + 1) * self._size]))
+        entries = Entries(cells[own] - index * self._size, np.array(weights[own]))  # type: ignore[index]
+        return Sparse((1, *self.shape[1:]), (entries,))
+
+    def merged(self) -> "Sparse":
+        parts = tuple(Entries(cells % self._size, w) for cells, w in self.parts)
+        return Sparse((1, *self.shape[1:]), parts).tidied()
+
+    def sparse(self) -> "Sparse":
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Sparse, (self.shape, self.parts)
+
+    @property
+    def _size(self) -> int:
+        return math.prod(self.shape[1:])
+
+
+Table = Dense | Sparse
