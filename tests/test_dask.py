@@ -145,7 +145,7 @@ def test_a_parquet_folder_is_scored_from_columns_or_from_lists(tmp_path):
             tmp_path / f"{part}.parquet"
         )
     frame = dd.read_parquet(tmp_path)
-    expected = om.evaluate(TABLE.grade, P)
+    expected = om.evaluate(TABLE.grade, P, columns=SCALE)
     assert_same_report(om.evaluate(frame.grade, frame[SCALE]).compute(), expected)
     assert_same_report(om.evaluate(frame.text, frame.row, classes=SCALE).compute(), expected)
 

@@ -183,7 +183,7 @@ def test_a_class_called_none_is_a_class():
 
 def test_numbered_columns_keep_their_order():
     frame = pd.DataFrame(np.eye(12), columns=[f"p{k}" for k in range(1, 13)])
-    assert om.ord_map(frame).tolist() == list(range(12))
+    assert om.ord_map(frame, classes=range(12)).tolist() == list(range(12))
     assert om.ord_map(frame, classes=range(1, 13)).tolist() == list(range(1, 13))
 
 

@@ -101,7 +101,11 @@ def test_profiles_of_parts_add_up_to_that_of_the_whole(cut, classes, seed):
 @pytest.mark.parametrize(
     ("y", "proba", "keywords"),
     [
-        (pd.Series(pd.Categorical(LABELS, SCALE, ordered=True)), pd.DataFrame(P), {}),
+        (
+            pd.Series(pd.Categorical(LABELS, SCALE, ordered=True)),
+            pd.DataFrame(P, columns=SCALE),
+            {},
+        ),
         (pd.Series(LABELS), pd.DataFrame(P, columns=SCALE)[sorted(SCALE)], {"classes": SCALE}),
         (pl.Series(Y), pl.DataFrame(P), {}),
         (pl.Series(Y), pl.Series(P.tolist()), {}),

@@ -68,7 +68,7 @@ def test_an_array_does_not_inherit_from_a_frame_or_a_declared_order(backend):
     assert thrice(om.mode, pd.DataFrame(P, columns=[2, 1, 0])).tolist() == [2, 0]
     assert thrice(om.mode, P).tolist() == [0, 2]
     falling = pd.Categorical([2, 0], [2, 1, 0], ordered=True)
-    assert thrice(om.crps, falling, P).tolist() == [0.3125, 0.3125]
+    assert thrice(om.crps, falling, P, columns=[2, 1, 0]).tolist() == [0.3125, 0.3125]
     assert thrice(om.crps, np.array([2, 0]), P).tolist() == [0.8125, 0.8125]
 
 

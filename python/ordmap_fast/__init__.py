@@ -9,6 +9,7 @@ from . import _stored  # noqa: F401
 from ._config import show_config
 from ._engine.options import Keywords
 from ._errors import Message, RowError
+from ._intake.names import column_sets
 from ._reports.comparison import RuleComparison, compare_rules
 from ._reports.confusion import RuleReport
 from ._reports.evaluation import evaluate
@@ -29,6 +30,7 @@ __all__ = [
     "RuleReport",
     "bayes_decision",
     "brier",
+    "column_sets",
     "compare_rules",
     "crps",
     "entropy",

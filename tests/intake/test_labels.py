@@ -115,13 +115,16 @@ def test_a_null_number_is_a_missing_label(container):
     "labels",
     [
         pd.Categorical(WORDS, L, ordered=True),
-        pd.cut(pd.Series(Y), [-1, 0, 1, 2]),
         pl.Series(WORDS, dtype=pl.Enum(L)),
         pa.DictionaryArray.from_arrays(Y, L, ordered=True),
     ],
 )
 def test_an_ordered_categorical_is_its_own_scale(labels):
-    assert_array_equal(indices(labels), Y)
+    assert_array_equal(indices(labels, columns=L), Y)
+
+
+def test_a_declared_order_that_is_the_sorted_one_needs_no_columns():
+    assert_array_equal(indices(pd.cut(pd.Series(Y), [-1, 0, 1, 2])), Y)
 
 
 def test_classes_overrule_the_order_of_a_categorical():

@@ -83,5 +83,5 @@ def test_classes_of_mixed_types_fit_no_typed_column(frame):
 
 def test_decisions_can_be_scored_as_labels():
     for frame in (pd.DataFrame(COLUMNS), pl.DataFrame(COLUMNS), pa.table(COLUMNS)):
-        report = om.evaluate(om.ord_map(frame, classes=L), np.array(ROWS))
+        report = om.evaluate(om.ord_map(frame, classes=L), np.array(ROWS), columns=L)
         assert (report.classes, report.ord_map.mae) == (tuple(L), 0)

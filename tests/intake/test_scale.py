@@ -116,16 +116,21 @@ def test_other_columns_are_taken_in_order(names, classes):
 @pytest.mark.parametrize(
     ("names", "classes"),
     [
-        (["p_high", "p_low", "p_medium"], L),
-        (["High", "Low", "Medium"], L),
         (["high", "low", "med"], L),
+        (["low", "med", "high"], L),
+        (["phigh", "plow", "pmed"], L),
+        (["p_high", "q_low", "r_medium"], L),
+        (["high", "low", "medium"], ["low risk", "medium risk", "high risk"]),
+        (["3 stars", "1 star", "2 stars"], [1, 2, 3]),
         ([2, 1, 7], [1, 2, 3]),
-        (["p3", "p1", "p2"], [1, 2, 3]),
+        (["p2", "p3", "p4"], [1, 2, 3]),
+        (["p2", "p0", "p1"], L),
     ],
 )
-def test_names_that_show_another_order_are_an_error(names, classes):
+def test_names_that_show_classes_but_do_not_settle_every_column_are_an_error(names, classes):
     with pytest.raises(ValueError, match="pass columns="):
         read(names, classes=classes)
+    assert read(names, classes=classes, columns=classes[::-1]) == ROW[::-1]
 
 
 def test_columns_overrules_the_names():

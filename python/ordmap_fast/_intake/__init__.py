@@ -10,8 +10,9 @@ import numpy as np
 from .arrays import ArrayMatrix, array_column
 from .column import Column
 from .matrix import Matrix
+from .mismatch import mismatch
 from .objects import object_matrix
-from .scale import BINARY_CURE
+from .xarray import aligned, is_xarray
 
 __all__ = ["Column", "Matrix", "as_column", "is_lazy", "open_column", "open_matrix"]
 
@@ -70,23 +71,9 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
 
 def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     """Open an argument that has one value for each row of `matrix`."""
+    if is_xarray(values):
+        values = aligned(values, name, matrix)
     column = as_column(values, name, matrix.index)
     if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
-    if len(column.shape) == len(matrix.shape) == 1:
-        row = min(column.shape + matrix.shape)
-        raise ValueError(
-            f"{name} has length {column.shape[0]}, but proba has {matrix.shape[0]} rows:"
-            f" row {row} is in only one of them"
-        )
-    cure = ""
-    if name == "y_true" and len(column.shape) == len(matrix.shape) + 2:
-        cure = "; the labels come first, then proba"
-    elif name == "y_true" and not matrix.shape and column.shape == (matrix.width,):
-        cure = BINARY_CURE
-    elif name == "y_true" and column.shape[:-1] == matrix.shape and column.shape:
-        cure = "; for one-hot labels pass y_true.argmax(axis=-1)"
-    raise ValueError(
-        f"{name} has shape {column.shape}, but needs one value for each row of proba:"
-        f" shape {matrix.shape}{cure}"
-    )
+    raise mismatch(column, matrix)

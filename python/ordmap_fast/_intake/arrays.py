@@ -2,6 +2,7 @@
 
 import math
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from .column import Column, Factor, factorize
 from .matrix import Matrix, is_bfloat16
 
-_HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary and for pinned host memory.
+_HOST_DEVICES = (1, 3, 11, 13)  # DLPack's codes for ordinary, pinned and managed memory.
+_MANAGED = 13
 _SHORTEST_RUN = 1 << 15  # In entries. Copying a shorter run costs less than a call of its own.
 
 
@@ -40,6 +42,10 @@ def _tensor_as_array(tensor: Any, name: str) -> np.ndarray:
             f"{name} is on a GPU or another device: move it to the CPU first,"
             " with .cpu(), .get() or jax.device_get()"
         )
+    if torch is None and tensor.__dlpack_device__()[0] == _MANAGED:
+        with suppress(TypeError, BufferError):  # Asked for the CPU, its owner waits for the GPU.
+            return np.from_dlpack(tensor, device="cpu")
+        return np.from_dlpack(tensor)
     if torch is None:
         return np.asarray(tensor) if hasattr(tensor, "__array__") else np.from_dlpack(tensor)
     if tensor.dtype == torch.bfloat16:  # NumPy has no such type, so the bits cross as they are.

@@ -1,5 +1,6 @@
 """Anything that speaks Arrow's C interface: PyArrow, Polars, DuckDB and others."""
 
+import re
 from bisect import bisect_right
 from functools import lru_cache, partial
 from itertools import accumulate
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..extras import needs_extra
-from .arrays import ColumnsMatrix, as_floats
+from .arrays import ArrayMatrix, ColumnsMatrix, as_floats
 from .column import Column, Factor
 from .matrix import Matrix, not_numbers, ragged
 from .objects import BlankMatrix, object_matrix
@@ -21,12 +22,18 @@ _SHORTEST_CHUNK = 8192
 _OFFSETS_AT_ONCE = 1 << 16
 _LIST_VIEWS = (pa.ListViewType, pa.LargeListViewType)
 _FLOAT_IDS = (pa.float32().id, pa.float64().id)
+UNNAMED_INDEX = re.compile(r"^__index_level_\d+__$")
+"""The column in which pandas stores an index without a name."""
 
 
 def arrow_matrix(proba: Any) -> Matrix:
     """Open a table, a column of structs or of lists, or a column that is a single row."""
-    if isinstance(proba, (pa.Table, pa.RecordBatch)):
-        columns, names = list(map(chunked, proba.columns)), proba.schema.names
+    if hasattr(type(proba), "columns") or isinstance(proba, pa.RecordBatchReader):
+        table = proba if isinstance(proba, (pa.Table, pa.RecordBatch)) else pa.table(proba)
+        table = _without_index(table)
+        columns, names = table.columns, table.schema.names
+    elif isinstance(getattr(proba, "type", None), pa.FixedShapeTensorType) and proba.type.shape[1:]:
+        return _tensor_matrix(proba)
     else:
         column = chunked(proba)
         if not pa.types.is_nested(column.type):
@@ -34,9 +41,24 @@ def arrow_matrix(proba: Any) -> Matrix:
         if not pa.types.is_struct(column.type):
             return _list_matrix(column)
         columns, names = column.flatten(), [field.name for field in column.type]
-    if len(columns) == 1 and pa.types.is_nested(columns[0].type):
+    if len(columns) == 1 and pa.types.is_nested(chunked(columns[0]).type):
         return arrow_matrix(columns[0])
-    return table_matrix(columns, names)
+    return table_matrix(list(map(chunked, columns)), names)
+
+
+def _without_index(table: Any) -> Any:
+    """Return a table without the columns that were the index of a pandas frame."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    names = [name for name in table.schema.names if name in index or UNNAMED_INDEX.match(name)]
+    return table.drop_columns(names) if names else table
+
+
+def _tensor_matrix(tensors: Any) -> Matrix:
+    """Open a column of tensors with several axes, of which the last has the classes."""
+    rows = np.asarray(_list_matrix(chunked(tensors)).read(0, len(tensors)))
+    array = rows.reshape(len(tensors), *tensors.type.shape)
+    axes = tensors.type.permutation or range(array.ndim - 1)
+    return ArrayMatrix(array.transpose(0, *(axis + 1 for axis in axes)))
 
 
 def chunked(values: Any) -> pa.ChunkedArray:

@@ -30,6 +30,8 @@ class Matrix(ABC):
         cuts: The rows at which the memory is broken. No `read` may cross one.
         names: A frame's column names.
         index: A pandas index.
+        dims: The names of an xarray's dimensions, without that of the classes.
+        coords: An xarray's coordinates.
         pack: Makes the container of a result; None for a NumPy array.
         result_order: The memory order in which `wrap` takes a matrix without a copy.
     """
@@ -43,6 +45,8 @@ class Matrix(ABC):
     cuts: Sequence[int] = ()
     names: list[Any] | None = None
     index: Any = None
+    dims: tuple[Any, ...] = ()
+    coords: Any = None
     pack: Packer | None = None
     result_order: Literal["C", "F"] = "C"
 

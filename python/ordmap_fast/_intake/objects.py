@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import ArrayMatrix, as_array
 from .column import is_missing, is_real
 from .matrix import FLOAT64, Matrix, ragged
+from .xarray import describe, is_xarray
 
 
 class BlankMatrix(Matrix):
@@ -40,8 +41,8 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
     if array.ndim == 0:
         raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
     matrix = ArrayMatrix(objects_as_floats(array) if array.dtype == object else array, axis)
-    if hasattr(proba, "indexes") and proba.dims[axis] in proba.indexes:  # xarray's coordinates
-        matrix.names = proba.indexes[proba.dims[axis]].tolist()
+    if is_xarray(proba):
+        describe(matrix, proba, axis)
     return matrix
 
 

@@ -1,7 +1,7 @@
 """pandas frames and series. They are read without Arrow, which pandas does not require."""
 
 from functools import lru_cache, partial
-from itertools import filterfalse
+from itertools import filterfalse, product
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from .matrix import Matrix, not_numbers
 from .objects import BlankMatrix, is_absent, object_matrix, objects_as_floats
 from .scale import Scale
 
+_NULLABLE = (pd.arrays.BooleanArray, pd.arrays.FloatingArray, pd.arrays.IntegerArray)
+
 
 def pandas_matrix(proba: Any) -> Matrix:
     """Open a frame, a series of lists, or a series that is a single row."""
@@ -21,7 +23,7 @@ def pandas_matrix(proba: Any) -> Matrix:
     if proba.ndim == 2 and len(proba.columns) == 1 and _holds_rows(proba.iloc[:, 0]):
         proba = proba.iloc[:, 0]
     if proba.ndim == 2:
-        names = _listed(proba.columns)
+        names = proba.columns.tolist()
         matrix = _frame_matrix(proba, names)
         matrix.names = names
     elif not _holds_rows(proba):
@@ -33,6 +35,8 @@ def pandas_matrix(proba: Any) -> Matrix:
         from .arrow import arrow_matrix
 
         matrix = arrow_matrix(proba.array.__arrow_array__())
+        if len(matrix.shape) > 1:
+            return matrix
     else:
         rows = proba.tolist()
         matrix = BlankMatrix(len(rows)) if all(map(is_absent, rows)) else object_matrix(rows)
@@ -50,23 +54,17 @@ def _holds_rows(series: pd.Series) -> bool:
     )
 
 
-def _listed(index: pd.Index) -> list[Any]:
-    """Return `index.tolist()`, a few microseconds sooner for text."""
-    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
-        return index.array.__arrow_array__().to_pylist()
-    return index.tolist()
-
-
 def _frame_matrix(frame: pd.DataFrame, names: list[Any]) -> Matrix:
-    # Both private names only save time, microseconds a column: the public way follows each.
-    if getattr(frame, "_can_fast_transpose", False):
-        block = frame.to_numpy()
-        if block.dtype.kind in "biuf":
-            return ArrayMatrix(block)
-    if hasattr(frame, "_iter_column_arrays"):
-        columns = list(frame._iter_column_arrays())
-    else:
-        columns = [_values(series) for _, series in frame.items()]
+    head = frame.iloc[:1]
+    block = head.to_numpy()
+    # Two arrays of a frame share memory if it is one block, which is then had without a copy.
+    if (
+        len(names) > 1
+        and block.dtype.kind in "biuf"
+        and np.may_share_memory(block, head.to_numpy())
+    ):
+        return ArrayMatrix(frame.to_numpy())
+    columns = [_values(series) for _, series in frame.items()]
     if columns and all(isinstance(column.dtype, pd.ArrowDtype) for column in columns):
         from .arrow import table_matrix
 
@@ -95,7 +93,7 @@ class _NullableMatrix(Matrix):
         ]
 
     def buffers(self) -> list[np.ndarray]:
-        return [memory for column in self._columns for memory in _buffers(column)]
+        return [column for column in self._columns if isinstance(column, np.ndarray)]
 
 
 def _numbers(column: Any, name: Any) -> Any:
@@ -115,13 +113,9 @@ def _numbers(column: Any, name: Any) -> Any:
 
 def _unmasked(values: Any) -> Any:
     """Return the numbers behind a nullable array if it has no nulls, else the array."""
-    mask = getattr(values, "_mask", None)
-    return values if mask is None or np.count_nonzero(mask) else values._data
-
-
-def _buffers(values: Any) -> list[np.ndarray]:
-    memory = getattr(values, "_data", values)
-    return [memory] if isinstance(memory, np.ndarray) else []
+    if isinstance(values, _NULLABLE) and not values.isna().any():
+        return values.to_numpy(values.dtype.numpy_dtype)
+    return values
 
 
 def _pack(
@@ -165,7 +159,7 @@ class _FactorizedColumn(Column):
         return Factor(codes, values.tolist())
 
     def buffers(self) -> list[np.ndarray]:
-        return _buffers(self._values)
+        return []
 
 
 def pandas_column(values: Any, name: str, index: Any) -> Column:
@@ -178,7 +172,7 @@ def pandas_column(values: Any, name: str, index: Any) -> Column:
         _refuse_shuffled(values.index, index, name)
     values = _unmasked(_values(values))
     if isinstance(values, pd.Categorical):
-        categories = _listed(values.categories)
+        categories = values.categories.tolist()
         column = ArrayColumn(values.codes, name, categories)
         column.order = categories if values.ordered else None
         return column
@@ -198,7 +192,17 @@ def _values(series: Any) -> Any:
 
 
 def _refuse_shuffled(own: pd.Index, other: pd.Index, name: str) -> None:
-    if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
+    if len(own) != len(other) or own.equals(other):
+        return
+    if own.nlevels != other.nlevels:  # As after a groupby, which puts its keys before the index.
+        levels = (map(index.get_level_values, range(index.nlevels)) for index in (own, other))
+        same = [a.equals(b) for a, b in product(*levels) if a.is_unique and a.isin(b).all()]
+        if same and not any(same):
+            raise ValueError(
+                f"{name} and proba have a level of their indexes in different orders: drop the"
+                f" other levels, or pass {name}.to_numpy() to pair rows by position"
+            )
+    elif own.isin(other).all():
         raise ValueError(
             f"{name} and proba have the same index in different orders: pass"
             f" {name}.loc[proba.index] to pair rows by index, or {name}.to_numpy() by position"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from .arrays import ColumnsMatrix
-from .arrow import arrow_column, arrow_matrix, chunked, label_array, table_matrix
+from .arrow import UNNAMED_INDEX, arrow_column, arrow_matrix, chunked, label_array, table_matrix
 from .column import Column
 from .matrix import Matrix
 from .scale import Scale
@@ -15,6 +15,8 @@ from .scale import Scale
 
 def polars_matrix(proba: pl.DataFrame | pl.Series) -> Matrix:
     """Open a frame, a series of lists or structs, or a series that is a single row."""
+    if isinstance(proba, pl.DataFrame) and any(map(UNNAMED_INDEX.match, proba.columns)):
+        proba = proba.select(pl.exclude(UNNAMED_INDEX.pattern))
     if isinstance(proba, pl.Series):
         matrix = arrow_matrix(proba)
     elif proba.width == 1 and proba.dtypes[0].is_nested():

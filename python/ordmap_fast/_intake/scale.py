@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from .._backends.plan import THRESHOLD_KINDS
-from .._errors import brief
+from .._errors import brief, keyword
 from .column import is_missing, plain_list
+from .names import check_thresholds, classes_named, indices_numbered
 
 MAX_CLASSES = 65_536
 BINARY_CURE = (
-    '; for two classes and one number a row, pass one column with kind="survival" (the'
-    ' probability of the higher class) or kind="coral" (its logit)'
+    "; for two classes and one number a row, pass one column with "
+    + keyword("kind", "survival")
+    + " (the probability of the higher class) or "
+    + keyword("kind", "coral")
+    + " (its logit)"
 )
 
 
@@ -91,35 +94,66 @@ def resolve_scale(
     """
     size = width + (kind in THRESHOLD_KINDS)
     _check_size(size, upper_only=True)
-    classes = declared if classes is None else classes
-    named = classes is not None
-    labels = label_list(classes, "classes") if named else range(size)
+    given = declared if classes is None else classes
+    named = given is not None
+    labels = label_list(given, "classes") if named else range(size)
     _check_size(len(labels))
     held = None if columns is None else label_list(columns, "columns")
     if kind in THRESHOLD_KINDS:
-        if held is not None and held != list(labels):
-            raise ValueError(f"the columns of kind={kind!r} are thresholds: columns= cannot apply")
-        if len(labels) != size and not (kind == "cdf" and len(labels) == width):
-            raise ValueError(
-                f"kind={kind!r} needs {len(labels) - 1} columns for {len(labels)} classes,"
-                f" but proba has {width}"
-            )
+        _check_cumulative(labels, held, width, kind)
+        if held is None and names:
+            check_thresholds(names, labels if named else None)
         return Scale(labels, range(width), named)
-    if held is None and names is not None:
-        held = _classes_named(names, labels) if named else indices_named(names)
-    if held is None:
-        if len(labels) != width:
-            raise ValueError(
-                f"proba has {width} columns, but there are {len(labels)} classes: pass columns="
-                " to say which class each column holds, or kind= if they are cumulative"
-            )
-        return Scale(labels, range(width), named, by_position=True)
-    return Scale(labels, _slots(held, labels, width, named), named)
+    if held is None and names:
+        held = classes_named(names, labels) if named else indices_numbered(names, uses_classes)
+        held = held and label_list(held, "the column names of proba")
+    if held is not None:
+        return Scale(labels, _slots(held, labels, width, named), named)
+    if len(labels) != width:
+        raise ValueError(
+            f"proba has {width} columns, but there are {len(labels)} classes: pass "
+            + keyword("columns")
+            + " to say which class each column holds, or "
+            + keyword("kind")
+            + " if they are cumulative"
+        )
+    if named and classes is None:
+        _check_sorted(list(labels))
+    return Scale(labels, range(width), named, by_position=True)
+
+
+def _check_cumulative(labels: Sequence[Any], held: list[Any] | None, width: int, kind: str) -> None:
+    if held is not None and held != list(labels):
+        cause = "the columns of " + keyword("kind", kind) + " are thresholds: "
+        raise ValueError(cause + keyword("columns") + " cannot apply")
+    if len(labels) != width + 1 and not (kind == "cdf" and len(labels) == width):
+        raise ValueError(
+            keyword("kind", kind)
+            + f" needs {len(labels) - 1} columns for {len(labels)} classes, but proba has {width}"
+        )
+
+
+def _check_sorted(declared: list[Any]) -> None:
+    """Refuse to read unnamed columns in the labels' order, where a model may have sorted them."""
+    try:
+        in_order = sorted(declared)
+    except TypeError:  # Nor could a model have.
+        return
+    if in_order != declared:
+        raise ValueError(
+            "the labels declare an order that is not the sorted one, and no names say which class"
+            " each column holds: pass "
+            + keyword("columns", in_order)
+            + " if they are sorted, as scikit-learn's are, or "
+            + keyword("columns", declared)
+            + " if they are lowest first"
+        )
 
 
 def named_order(names: list[Any], classes: Any) -> np.ndarray:
     """Return the order that puts a table's rows or columns, one for each class, in scale order."""
-    return np.argsort(resolve_scale(classes, None, None, names, len(names), "proba").slots)
+    scale = resolve_scale(classes, None, None, names, len(names), "proba", uses_classes=False)
+    return np.argsort(scale.slots)
 
 
 def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
@@ -127,14 +161,17 @@ def implied_width(classes: Any, columns: Any, declared: Any, kind: str) -> int:
     for labels in (columns, classes, declared):
         if labels is not None:
             return len(label_list(labels, "classes")) - (kind in THRESHOLD_KINDS)
-    raise ValueError("proba holds no row that shows the number of classes: pass classes=")
+    raise ValueError(
+        "proba holds no row that shows the number of classes: pass " + keyword("classes")
+    )
 
 
 def _check_size(size: int, upper_only: bool = False) -> None:
     if size > MAX_CLASSES + upper_only or (size < 2 and not upper_only):
         raise ValueError(
             f"there must be 2 to {MAX_CLASSES:,} classes, not {size:,}:"
-            f" proba needs a column for each class along its class axis{BINARY_CURE * (size == 1)}"
+            " proba needs a column for each class along its class axis"
+            + (BINARY_CURE if size == 1 else "")
         )
 
 
@@ -174,8 +211,9 @@ def _slots(held: list[Any], labels: Sequence[Any], width: int, named: bool) -> S
     index = {label: position for position, label in enumerate(labels)}
     for label in held:
         if label not in index:
-            cure = "" if named else ", and an order is never guessed: pass classes=, lowest first"
-            raise ValueError(f"column {label!r} is not one of the classes {brief(labels)}{cure}")
+            cause = f"column {label!r} is not one of the classes {brief(labels)}"
+            cure = ", and an order is never guessed: pass " + keyword("classes") + ", lowest first"
+            raise ValueError(cause if named else cause + cure)
     slots = [index[label] for label in held]
     return range(width) if slots == list(range(width)) else slots
 
@@ -184,41 +222,3 @@ def indices_named(names: list[Any]) -> list[int] | None:
     """Return the columns' class indices if they are named 0..K-1, in whatever order."""
     texts = list(map(str, names))
     return list(map(int, texts)) if set(texts) == set(map(str, range(len(texts)))) else None
-
-
-def _classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
-    """Return the class that each column is named for, or None to take the columns in order."""
-    by_name = {str(label): label for label in labels} | {label: label for label in labels}
-    found = [by_name.get(name, by_name.get(str(name))) for name in names]
-    if None not in found:
-        return label_list(found, "the column names of proba")
-    if list(map(str, names)) == list(map(str, range(len(names)))):
-        return None  # The names that a frame gets by default.
-    if len(names) > len(labels) == len(set(found) - {None}):
-        others = [name for name, label in zip(names, found, strict=True) if label is None]
-        raise ValueError(f"the columns {brief(others)} of proba are not classes: leave them out")
-    # Names such as "p_high" or "High" are not classes, yet can show that order would be wrong.
-    texts = [str(name).strip().casefold() for name in names]
-    prefix, suffix = _shared_start(texts), _shared_start([text[::-1] for text in texts])
-    words = {str(label).casefold(): index for index, label in enumerate(labels)}
-    stems = [
-        {text[i : len(text) - j] for i in range(prefix + 1) for j in (0, suffix)} & words.keys()
-        for text in texts
-    ]
-    complete = all(stems)
-    for position, (label, own) in enumerate(zip(found, stems, strict=True)):
-        # A number in a name, as in "p0", may just count the columns, unless every one is a class.
-        meant = {words[stem] for stem in own if complete or not stem.isdecimal()}
-        if label is not None:
-            meant = {words[str(label).casefold()]}
-        if meant and position not in meant:
-            raise ValueError(
-                f"the columns {brief(names)} are neither the classes {brief(labels)} nor in their"
-                " order: pass columns= to say which class each holds"
-            )
-    return None
-
-
-def _shared_start(texts: list[str]) -> int:
-    """Return how many characters all the texts begin with."""
-    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))))
