@@ -170,9 +170,12 @@ def test_a_class_with_a_comma_is_quoted_beside_whole_lines(run, small_batches):
 
 
 def write_notes(name, notes):
-    """A file from a program that quotes nothing. Row i is sure of class i % 2."""
+    """A file from a program that quotes nothing. Row i favours class i % 2."""
     rows = [["id", "note", "p0", "p1"]]
-    rows += [[str(i), note, str(1 - i % 2), str(i % 2)] for i, note in enumerate(notes)]
+    rows += [
+        [str(i), note, "0.25" if i % 2 else "0.75", "0.75" if i % 2 else "0.25"]
+        for i, note in enumerate(notes)
+    ]
     mark = "\t" if name.endswith("tsv") else ","
     Path(name).write_text("".join(mark.join(row) + "\n" for row in rows))
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +23,7 @@ def crps(run):
 def test_parquet_cannot_declare_an_order_of_numbers(run, crps, kept):
     frame = sure_of([0, 2, 1, 1], [1, 0, 2, 2], [1, 2, 0])
     frame.to_feather("in.feather")
-    assert crps("in.feather") == 0
+    assert crps("in.feather --columns 1,2,0") == 0
     table = pa.Table.from_pandas(frame)
     if kept == "pandas":
         table = table.set_column(3, "y", table["y"].cast("int64"))
@@ -42,7 +44,24 @@ def test_parts_must_agree_on_the_order(run, crps, suffix):
     orders = {"a": ["low", "mid", "high"], "b": ["high", "mid", "low"], "c": ["low", "high"]}
     for name, order in orders.items():
         getattr(sure_of([0, 2], ["low", "high"], order), f"to_{suffix}")(f"{name}.{suffix}")
-    error = run.fails(f"evaluate a.{suffix} b.{suffix} --label y --proba a,b,c")
+    error = run.fails(
+        f"evaluate a.{suffix} b.{suffix} --label y --proba a,b,c --columns low,mid,high"
+    )
     assert f"low < mid < high in a.{suffix}, and high < mid < low in b.{suffix}" in error
     assert crps(f"a.{suffix} b.{suffix} --classes low,mid,high") == 0
-    assert crps(f"a.{suffix} c.{suffix}") == 0
+    assert crps(f"a.{suffix} c.{suffix} --columns low,mid,high") == 0
+
+
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_an_unsorted_order_does_not_say_what_unnamed_columns_hold(run, as_lists):
+    frame = sure_of([0, 1], ["high", "low"], ["low", "mid", "high"])
+    frame.assign(p=frame[["a", "b", "c"]].to_numpy().tolist()).to_parquet("in.parquet")
+    line = f"in.parquet --label y --proba {'p' if as_lists else 'a,b,c'}"
+    cures = re.findall(r"--columns \S+", run.fails(f"evaluate {line}"))
+    assert [run.report(f"{line} {cure}")["crps"] for cure in cures] == [0, 1.5]
+
+
+def test_columns_named_after_the_declared_classes_need_no_option(run):
+    frame = sure_of([0, 1], ["high", "low"], ["low", "mid", "high"])
+    frame.set_axis(["p_high", "p_low", "p_mid", "y"], axis=1).to_parquet("in.parquet")
+    assert run.report("in.parquet --label y")["crps"] == 0

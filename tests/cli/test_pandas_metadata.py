@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-PROBA = np.eye(3)[[0, 2, 1, 1]]
+PROBA = (np.eye(3) * 0.625 + 0.125)[[0, 2, 1, 1]]
 DECISIONS = [0, 2, 1, 1]
 
 
@@ -44,7 +44,7 @@ def test_an_added_column_does_not_inherit_from_one_left_out(run, frame):
     assert read("out.parquet")["ord_map"].tolist() == DECISIONS
 
 
-@pytest.mark.parametrize("flags", ["", "--keep id", "--kind weights"])
+@pytest.mark.parametrize("flags", ["", "--keep id", "--kind weights --proba p0,p1,p2"])
 def test_a_named_range_is_a_column(run, load, frame, suffix, small_batches, flags):
     ids = pd.RangeIndex(1000, 200, -2, name="id")
     write(pd.concat([frame] * 100).assign(age=30).set_axis(ids), f"in.{suffix}")

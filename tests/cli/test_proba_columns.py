@@ -1,6 +1,8 @@
+import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 SCALE = "--classes low,mid,high"
@@ -16,11 +18,11 @@ def decide(run, load):
     return decide
 
 
-def test_twelve_columns_stay_in_file_order_or_in_the_order_given(decide):
-    names = [f"p{k}" for k in range(1, 13)]
+def test_columns_numbered_from_zero_are_taken_by_number(decide):
+    names = sorted(f"p{k}" for k in range(12))
     header, row = ",".join(names), ",".join("1" if name == "p10" else "0" for name in names)
-    assert decide(header, row) == 9
-    assert decide(header, row, f"--proba {','.join(reversed(names))}") == 2
+    assert decide(header, row) == 10
+    assert decide(header, row, f"--proba {header}") == 10
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,9 @@ def test_numbered_features_are_not_taken_for_probabilities(decide):
     [
         ("a0,a1,b0,b1\n.5,.5,.1,.9\n", ["a0,a1", "b0,b1"]),
         ("id,high,low\n1,.5,.5\n", ["high,low"]),
-        ("p1,p10,p2\n.2,.3,.5\n", ["p1,p2,p10"]),
-        ("p1,p0\n.2,.8\n", ["p0,p1"]),
+        ("site_1,site_2,high,low\n0,1,30,70\n", ["site_1,site_2"]),
+        ("y_0,y_1,logit_0,logit_1\n1,0,-2.5,3\n", ["y_0,y_1", "logit_0,logit_1"]),
+        ("p0,p1,p2,tail\n.5,.3,.19,.01\n", ["p0,p1,p2", "p0,p1,p2,tail"]),
         ("id,name\n1,x\n", []),
     ],
 )
@@ -68,10 +71,13 @@ def test_without_one_sensible_reading_the_candidates_are_listed(run, text, candi
     assert [line.split()[1] for line in lines if line.startswith("  --proba")] == candidates
 
 
-def test_columns_that_count_from_one_get_a_note(run):
-    Path("in.csv").write_text("y,p1,p2,p3\n1,1,0,0\n")
-    assert "pass --classes 1,2,3" in run("evaluate in.csv --label y").stderr
-    assert run("evaluate in.csv --label y --classes 1,2,3").stderr == ""
+def test_columns_numbered_from_three_get_both_cures(run, decide):
+    header, row = "p_3,p_4,p_5,p_6", "0,0,1,0"
+    Path("in.csv").write_text(f"{header}\n{row}\n")
+    error = run.fails("score in.csv -o out.csv")
+    assert "--classes 3,4,5,6 if these are the classes" in error
+    assert decide(header, row, "--classes 3,4,5,6") == 5
+    assert decide(header, row, "--classes 0,1,2,3") == 2
 
 
 @pytest.mark.parametrize(
@@ -91,41 +97,81 @@ def test_a_plus_or_a_hash_leaves_a_column_in_its_series(decide, header, row, fla
 
 
 @pytest.mark.parametrize(
-    ("header", "row", "kind", "stray"),
+    ("header", "row", "flags", "proba", "expected"),
     [
-        ("n0,n1,n2,n3plus", "1,2,1,20", "weights", "n3plus"),
-        ("n3_or_more,x,n0,n1,n2", "20,a,1,2,1", "weights", "n3_or_more"),
-        ("n0,n1,n2,N3", "1,2,1,20", "weights", "N3"),
-        ("n0,n1,n2,more", "1,2,1,20", "weights", "more"),
-        ("0,1,2,>2", "1,2,1,20", "weights", ">2"),
-        ("l<1,l1,l2", "4,1,0", "logits", "l<1"),
-        ("c0,c1,c2-5", ".1,.2,.4", "cdf", "c2-5"),
-        ("p0,p1,p2,tail", ".5,.3,.19,.01", "proba", "tail"),
-        ("p0,p1,p2,p3plus", ".5,.3,.2,0", "proba", "p3plus"),
+        ("n0,n1,n2,severe", "1,2,1,20", "--kind weights", "n0,n1,n2,severe", 3),
+        ("n0,n1,n2,n3plus", "1,2,1,20", "--kind weights", "n0,n1,n2,n3plus", 3),
+        ("id,n0,n1,n2", "7,1,2,20", "--kind weights", "n0,n1,n2", 2),
+        ("x1,x2,x3,logit", "3,2,1,-4", "--kind coral", "logit", 0),
+        ("y_0,y_1,l_0,l_1", "1,0,-2.5,3", "--kind logits", "l_0,l_1", 1),
+        ("y_0,y_1,l_0,l_1", "1,0,-2.5,3", "--kind logits --classes 0,1", "l_0,l_1", 1),
+        ("x1,x2,l_0,l_1", "4.5,2,-2.5,3", "--kind logits --classes 1,2", "l_0,l_1", 2),
+        ("y_low,y_mid,y_high,p0,p1,p2", "1,0,0,.1,.2,.7", SCALE, "p0,p1,p2", "high"),
     ],
 )
-def test_a_column_that_may_be_a_class_is_not_left_out_silently(run, header, row, kind, stray):
+def test_what_no_total_confirms_needs_proba(run, decide, header, row, flags, proba, expected):
     Path("in.csv").write_text(f"{header}\n{row}\n")
-    assert f"leaves out {stray}, which may hold" in run.fails(f"evaluate in.csv --kind {kind}")
+    assert f"The columns are {header}" in run.fails(f"evaluate in.csv {flags}")
+    assert decide(header, row, f"{flags} --proba {proba}") == expected
 
 
 @pytest.mark.parametrize(
-    ("header", "row", "kind"),
+    ("header", "row", "flags"),
     [
-        ("id,n0,n1,n2", "7,1,2,20", "weights"),
-        ("n0,n1,n2,n_total", "1,2,20,23", "weights"),
-        (",l0,l1,l2,label", "0,0.5,1,4,2", "logits"),
-        ("p0,p1,p2,p_max", ".1,.2,.7,.7", "proba"),
-        ("p0,p1,p2,y", ".1,.2,.69,0", "proba"),
+        ("p0,p1,p2,p_max", ".1,.2,.7,.7", ""),
+        ("p0,p1,p2,y", ".1,.2,.69,0", ""),
+        ("y_0,y_1,y_2,p0,p1,p2", "1,0,0,.1,.2,.7", ""),
+        ("y_0,y_1,y_2,p0,p1,p2", "1,0,0,.1,.2,.7", "--classes 0,1,2"),
+        ("name,note1,note2,l0,l1,l2", "a,b,c,0,1,4", "--kind logits"),
+        ("le_1.75,le_10,le_2", ".1,.9,.2", "--kind cdf"),
     ],
 )
-def test_other_neighbours_of_a_series_raise_no_doubt(decide, header, row, kind):
-    assert decide(header, row, f"--kind {kind}") == 2
+def test_other_neighbours_of_a_series_raise_no_doubt(decide, header, row, flags):
+    assert decide(header, row, flags) == 2
 
 
-@pytest.mark.parametrize("kind", ["logits", "weights"])
-@pytest.mark.parametrize(
-    ("header", "row"), [("y_pred,y_0,y_1,y_2", "2,1,1,9"), ("n_0,n_1,n_2,n_mean", "1,1,9,1.7")]
-)
-def test_a_figure_that_shares_the_stem_is_not_a_class(decide, kind, header, row):
-    assert decide(header, row, f"--kind {kind}") == 2
+def test_columns_named_after_the_classes_are_taken_whatever_they_sum_to(run, decide):
+    header, row = "site_1,site_2,site_3,p_low,p_mid,p_high", "1,0,0,10,20,70"
+    Path("in.csv").write_text(f"{header}\n{row}\n")
+    assert "percentages: pass --kind weights" in run.fails(f"evaluate in.csv {SCALE}")
+    assert decide(header, row, f"{SCALE} --kind weights") == "high"
+
+
+def test_classes_do_not_pick_a_part_of_a_series(run):
+    Path("in.csv").write_text("l0,l1,l2\n9,1,2\n")
+    error = run.fails("evaluate in.csv --kind logits --classes 1,2")
+    assert "3 columns, but there are 2 classes" in error
+
+
+def test_dots_in_names_stand_for_the_spaces_in_classes(run):
+    Path("in.csv").write_text("y,high.risk,low.risk,medium.risk\nhigh risk,.7,.1,.2\n")
+    line = "in.csv --label y --classes 'low risk,medium risk,high risk'"
+    for flags in ("", "--proba high.risk,low.risk,medium.risk"):
+        assert run.report(f"{line} {flags}")["crps"] == pytest.approx(0.10)
+
+
+def test_a_class_is_written_as_it_was_typed(run):
+    Path("in.csv").write_text("y,p0,p1,p2\n1.10,.1,.2,.7\n")
+    run("score in.csv -o out.csv --label y --classes 1.8,1.9,1.10 --keep y")
+    assert Path("out.csv").read_text().splitlines()[1].startswith("1.10,1.10,")
+
+
+def test_one_column_of_lists_is_taken_beside_other_numbers(run, save, load):
+    save(pa.table({"id": [7], "age": [1.5], "z": [[0, 1, 4.0]]}), "in.parquet")
+    result = run("score in.parquet -o out.parquet --kind logits")
+    assert result.stderr == "Scored the logits in z\n"
+    assert load("out.parquet")["ord_map"].to_pylist() == [2]
+
+
+def test_a_list_of_classes_beside_the_probabilities_is_not_ignored(run, save, load):
+    table = pa.table({"labels": [["high", "mid", "low"]], "scores": [[0.7, 0.2, 0.1]]})
+    save(table, "in.parquet")
+    line = "score in.parquet -o out.parquet"
+    assert "with --classes" in run.fails(line)
+    for flags in (SCALE, f"{SCALE} --proba scores"):
+        listed = re.search(r"lists the classes as (\S+), but", run.fails(f"{line} {flags}"))[1]
+        run(f"{line} {flags} --columns {listed}")
+        assert load("out.parquet")["ord_map"].to_pylist() == ["high"]
+    other = table.set_column(0, "labels", [[["low", "mid", "high"]]])
+    save(pa.concat_tables([table, other]), "in.parquet")
+    assert "row 2, column 'labels'" in run.fails(f"{line} {SCALE} --columns high,mid,low")

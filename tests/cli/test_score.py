@@ -18,7 +18,8 @@ CRPS = [0.171875, 0.83203125, 0.53515625]
 
 def test_score_adds_the_decision_and_two_scores(run, save, load, parity, backend):
     save(parity, "in.parquet")
-    assert run(f"score in.parquet -o out.parquet --label y --backend {backend}").output == ""
+    result = run(f"score in.parquet -o out.parquet --label y --backend {backend}")
+    assert (result.stdout, result.stderr) == ("", "Scored the probabilities in p0,p1,p2,p3\n")
     scored = load("out.parquet").to_pydict()
     assert list(scored) == [*parity.column_names, *ADDED]
     assert scored["ord_map"] == [2, 1, 2]
@@ -87,7 +88,7 @@ def test_a_polars_enum_declares_the_scale(run, load, suffix):
     grade = pl.Series(["high", "low"], dtype=pl.Enum(["low", "mid", "high"]))
     frame = pl.DataFrame({"grade": grade, "text": ["a", "b"], "p": np.eye(3)[[2, 1]].tolist()})
     (frame.write_parquet if suffix == "parquet" else frame.write_ipc)(f"in.{suffix}")
-    run(f"score in.{suffix} -o out.parquet --label grade")
+    run(f"score in.{suffix} -o out.parquet --label grade --columns low,mid,high")
     assert load("out.parquet")["crps"].to_pylist() == [0, 1]
     assert pl.read_parquet("out.parquet").select(frame.columns).equals(frame)
 
@@ -243,7 +244,7 @@ def moment(unit, zone):
 )
 def test_csv_holds_every_offset_and_decimal(run, save, column, text):
     save(pa.table({"x": column, "p0": [1, 1], "p1": [0, 0]}), "in.arrow")
-    run("score in.arrow -o out.csv")
+    run("score in.arrow -o out.csv --proba p0,p1")
     lines = Path("out.csv").read_text().splitlines()
     assert [line.split(",")[0] for line in lines] == ["x", text, ""]
 

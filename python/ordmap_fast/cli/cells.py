@@ -3,7 +3,9 @@
 import unicodedata
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +18,32 @@ NUMBER = r"^[+-]?(\d+\.?\d*(e[+-]?\d+)?|\.\d+(e[+-]?\d+)?|inf|infinity|nan)$"
 
 def is_text(dtype: pa.DataType) -> bool:
     return dtype in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_list(dtype: pa.DataType) -> bool:
+    return isinstance(dtype, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def may_hold_numbers(dtype: pa.DataType) -> bool:
+    """Whether this is a type of numbers, of lists of numbers, or of text."""
+    inner = dtype.value_type if is_list(dtype) else dtype
+    tests = pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal
+    return is_text(dtype) or any(test(inner) for test in tests)
+
+
+def as_matrix(cells: list[Any]) -> np.ndarray:
+    """A few cells, each a row of numbers filled up with 0. NaN stands for what is not a number."""
+    rows = [cell if isinstance(cell, list) else [cell] for cell in cells]
+    matrix = np.zeros((len(rows), max(map(len, rows), default=1)))
+    for numbers, row in zip(matrix, rows, strict=True):
+        numbers[: len(row)] = list(map(_number, row))
+    return matrix
+
+
+def _number(cell: Any) -> float:
+    with suppress(TypeError, ValueError):
+        return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
+    return np.nan
 
 
 def numbers(

@@ -166,6 +166,7 @@ def score(output: Path, keep: str | None, prefix: str, **options: Any) -> None:
     refuse_to_clobber(output, [part.path for part in predictions.inputs.parts])
     wanted = statistics.wanted(labelled=predictions.label is not None, **asked)
     write_scored(predictions, wanted, output, keep, prefix)
+    click.echo(f"Scored {predictions.taken}", err=True)
 
 
 @ordmap.command(epilog=FORMATS)

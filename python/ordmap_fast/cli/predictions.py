@@ -18,8 +18,10 @@ from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Request, without_views
 from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
+from ordmap_fast.cli.listed_classes import ListedClasses
 
-PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.0|\.\d*[1-9])?")
+"""Text that a number is written back as. 007 and 1.10 are not."""
 
 
 class Arguments(NamedTuple):
@@ -67,41 +69,45 @@ class Predictions:
             self._declared = DeclaredOrder(self.inputs, self.label)
             scale = self._declared.scale
         held = [cells.word(name) for name in split(columns)]
-        in_names = (held or scale) if self.inputs.parts[0].named else []
-        if proba:
-            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
-        else:
-            self.proba = proba_columns.choose(self.inputs, set(others), in_names, keywords["kind"])
-            if held:  # --columns speaks of the columns as they stand in the file.
-                self.proba.sort(key=self.inputs.schema.get_field_index)
-        self._check_proba()
-
-        for names in [] if held else proba_columns.named_after(in_names, self.proba):
-            if len(names) == len(self.proba):
-                held = [scale[names.index(name)] for name in self.proba]
-        if not (held or in_names) and len(scale) == len(self.proba):
-            held = scale  # Else the library would read the made-up names.
-        if not (scale or held) and keywords["kind"] in ("proba", "weights", "logits"):
-            self._mention_numbering()
         self.class_type = self._class_type(scale or held)
         self.keywords: dict[str, Any] = keywords | {
             "classes": self._as_classes(scale, "--classes"),
             "columns": self._as_classes(held, "--columns"),
         }
+        if proba:
+            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
+        else:
+            in_names = self.keywords["columns"] or self.keywords["classes"]
+            self.proba = proba_columns.choose(self.inputs, set(others), in_names, keywords["kind"])
+            if held:  # --columns speaks of the columns as they stand in the file.
+                self.proba.sort(key=self.inputs.schema.get_field_index)
+        self._check_proba()
+        # The library reads the names, so those that were made up are kept from it.
+        self._names = self.proba if self.inputs.parts[0].named else [""] * len(self.proba)
+        self._listed = ListedClasses(self.inputs, self.proba[0], scale, held)
+        if scale and self._declared and not self._listed.names:
+            self._check_declared()
+
         numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
         numbers = set() if decimal == "," else numbers - {self.group}
-        self.request = Request([*self.proba, *others], frozenset(filter(None, numbers)))
+        needed = [*self.proba, *others, *self._listed.names]
+        self.request = Request(needed, frozenset(filter(None, numbers)))
         self._missing_labels = cells.MISSING_LABELS.difference(scale)
 
-    def _mention_numbering(self) -> None:
-        """Labels that count from 1 pass for indices, as long as the highest does not occur."""
-        from_one = [str(number) for number in range(1, len(self.proba) + 1)]
-        if len(self.proba) > 1 and self.proba in proba_columns.named_after(from_one, self.proba):
-            click.echo(
-                f"Note: column {self.proba[0]!r} is taken as class 0. If the classes count from 1,"
-                f" pass --classes {listing(from_one)}",
-                err=True,
-            )
+    def _check_declared(self) -> None:
+        """Let the library see, on no rows, that nothing but the labels gave the order."""
+        none = pa.array([], pa.int32())
+        labels = pa.DictionaryArray.from_arrays(none, self.keywords["classes"], ordered=True)
+        in_lists = cells.is_list(self._type(self.proba[0]))
+        proba = [] if in_lists else pa.record_batch([none] * len(self.proba), self._names)
+        with _in_options(self.inputs.parts[0].path):
+            om.crps(labels, proba, kind=self.keywords["kind"], columns=self.keywords["columns"])
+
+    @property
+    def taken(self) -> str:
+        """Which columns are scored, and as what."""
+        kind = self.keywords["kind"]
+        return f"the {'probabilities' if kind == 'proba' else kind} in {listing(self.proba)}"
 
     def _find(self, name: str | None, option: str) -> str | None:
         return None if name is None else self.inputs.find(name, option)
@@ -112,11 +118,9 @@ class Predictions:
     def _check_proba(self) -> None:
         if len(set(self.proba)) < len(self.proba) or self.label in self.proba:
             raise Failure("--proba names a column twice, or the column of labels")
-        if len(self.proba) == 1 and proba_columns.is_list(self._type(self.proba[0])):
-            return
         for name in self.proba:
             dtype = self._type(name)
-            if not (proba_columns.is_number(dtype) or cells.is_text(dtype)):
+            if not cells.may_hold_numbers(dtype) or (cells.is_list(dtype) and len(self.proba) > 1):
                 raise Failure(
                     f"{self.inputs.parts[0].path}: column {name!r} has type {dtype}; --proba takes"
                     " columns of numbers, or one column of lists"
@@ -144,6 +148,7 @@ class Predictions:
     def arguments(self, batch: Batch) -> Arguments:
         if self._declared:
             self._declared.check(batch)
+        self._listed.check(batch)
         parsed = {}
 
         def numbers(name: str, counts: bool = False, cure: str = "") -> pa.Array:
@@ -168,10 +173,10 @@ class Predictions:
             return cells.words(column, self._missing_labels)
 
         proba = [numbers(name, counts=self.keywords["kind"] == "weights") for name in self.proba]
-        in_lists = proba_columns.is_list(proba[0].type)
+        in_lists = cells.is_list(proba[0].type)
         return Arguments(
             None if self.label is None else labels(self.label),
-            self._tied(proba[0]) if in_lists else pa.record_batch(proba, self.proba),
+            self._tied(proba[0]) if in_lists else pa.record_batch(proba, self._names),
             None if self.weight is None else numbers(self.weight, counts=True),
             parsed,
         )
@@ -196,17 +201,30 @@ class Predictions:
     @contextmanager
     def locating(self, batch: Batch) -> Iterator[None]:
         """Give the library's complaints about a batch their file, row and column."""
-        try:
-            yield
-        except om.RowError as error:
-            names = {"y_true": [self.label], "sample_weight": [self.weight]}.get(error.argument)
-            if names is None and error.column is not None and len(self.proba) > 1:
-                names = [self.proba[error.column]]
-            where = names or self.proba
-            column = f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
-            raise batch.failure(error.row, column, as_flags(error.cause)) from error
-        except (ValueError, TypeError, ImportError) as error:
-            raise Failure(f"{batch.part.path}: {as_flags(str(error))}") from error
+        with _in_options(batch.part.path):
+            try:
+                yield
+            except om.RowError as error:
+                raise batch.failure(
+                    error.row, self._blamed(error), as_flags(error.cause)
+                ) from error
+
+    def _blamed(self, error: om.RowError) -> str:
+        names = {"y_true": [self.label], "sample_weight": [self.weight]}.get(error.argument)
+        if names is None and error.column is not None and len(self.proba) > 1:
+            names = [self.proba[error.column]]
+        where = names or self.proba
+        return f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
+
+
+@contextmanager
+def _in_options(path: Path) -> Iterator[None]:
+    """Give the library's complaints a file, and spell their cures as options."""
+    try:
+        yield
+    except (ValueError, TypeError, ImportError) as error:
+        message = next((each for each in error.args if isinstance(each, om.Message)), str(error))
+        raise Failure(f"{path}: {as_flags(message)}") from error
 
 
 def split(names: str | None) -> list[str]:
