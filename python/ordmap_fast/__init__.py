@@ -9,6 +9,7 @@ from . import _stored  # noqa: F401
 from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
+from ._intake.names import column_sets
 from ._reports.confusion import RuleReport
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
@@ -37,6 +38,7 @@ __all__ = [
     "RuleReport",
     "bayes_decision",
     "brier",
+    "column_sets",
     "compare_rules",
     "crps",
     "entropy",
