@@ -173,6 +173,11 @@ def test_thread_variables_take_precedence_in_order(monkeypatch):
         ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
         ("0::/", {"cpu.max": "max 100000"}, None),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        (
+            "3:cpuacct,cpu:/a",
+            {"cpu,cpuacct/a/cpu.cfs_quota_us": "200", "cpu,cpuacct/a/cpu.cfs_period_us": "100"},
+            2,
+        ),
     ],
 )
 def test_the_tightest_cpu_quota_counts(tmp_path, membership, files, cores):

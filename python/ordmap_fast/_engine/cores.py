@@ -4,6 +4,7 @@ import math
 import os
 from contextlib import suppress
 from functools import cache
+from itertools import product
 
 
 def thread_count(asked: int | None) -> int:
@@ -34,14 +35,24 @@ def cpu_quota(mount: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgrou
         if controllers and "cpu" not in controllers.split(","):
             continue
         parts = group.split("/")
-        for depth in range(1, len(parts) + 1):
-            folder = os.path.join(mount, controllers, *parts[:depth])
+        # Version 1 mounts the controller with others, and not always in the order listed here.
+        roots = (
+            [name for name in _names(mount) if "cpu" in name.split(",")] if controllers else [""]
+        )
+        for root, depth in product(roots, range(1, len(parts) + 1)):
+            folder = os.path.join(mount, root, *parts[:depth])
             limit = _words(f"{folder}/cpu.max") or (
                 _words(f"{folder}/cpu.cfs_quota_us") + _words(f"{folder}/cpu.cfs_period_us")
             )
             if len(limit) == 2 and limit[0].isdecimal():
                 quotas.append(math.ceil(int(limit[0]) / int(limit[1])))
     return min(quotas, default=None)
+
+
+def _names(folder: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []
 
 
 def _words(path: str) -> list[str]:
