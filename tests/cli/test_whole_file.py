@@ -130,3 +130,26 @@ def test_a_replaced_output_keeps_its_permissions_and_links(run, save, load, pari
     assert Path("latest.csv").is_symlink()
     assert Path("private.csv").stat().st_mode & 0o777 == 0o600
     assert len(load("private.csv")) == 3
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may give a file away")
+def test_a_replaced_output_keeps_its_owner_and_group(run, save, parity):
+    save(parity, "in.csv")
+    Path("out.csv").touch()
+    os.chown("out.csv", 1234, 5678)
+    run("score in.csv -o out.csv")
+    assert (os.stat("out.csv").st_uid, os.stat("out.csv").st_gid) == (1234, 5678)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may give a file away")
+def test_a_group_that_cannot_be_kept_passes_no_rights_to_another(run, save, parity, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError
+
+    save(parity, "in.csv")
+    Path("out.csv").touch()
+    os.chown("out.csv", 1234, 5678)
+    os.chmod("out.csv", 0o664)
+    monkeypatch.setattr(os, "fchown", refuse)
+    run("score in.csv -o out.csv")
+    assert os.stat("out.csv").st_mode & 0o777 == 0o644

@@ -34,8 +34,8 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     with blaming(path), _exiting_on_signals():
         try:
             with _new_file(partial) as file:
-                if target.exists() and hasattr(os, "fchmod"):
-                    os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
+                if target.exists() and os.name == "posix":
+                    _copy_access(target.stat(), file.fileno())
                 yield file
                 file.flush()
                 if target.exists():  # Else a power cut could lose both the old file and the new.
@@ -43,6 +43,18 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             os.replace(partial, target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _copy_access(earlier: os.stat_result, descriptor: int) -> None:
+    """Only root may give a file away, and others may only choose a group that they are in."""
+    mode = stat.S_IMODE(earlier.st_mode)
+    with suppress(OSError):
+        os.fchown(descriptor, -1, earlier.st_gid)
+    if os.fstat(descriptor).st_gid != earlier.st_gid:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # This group was among the others.
+    os.fchmod(descriptor, mode)
+    with suppress(OSError):
+        os.fchown(descriptor, earlier.st_uid, -1)
 
 
 @contextmanager
