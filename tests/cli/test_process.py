@@ -71,5 +71,12 @@ def test_the_progress_bar_is_for_terminals_only(run):
     assert b"100%" in shown
 
 
+def test_a_class_that_the_terminal_lacks_is_spelled_out(run, save, parity):
+    save(parity, "in.csv")
+    line = "evaluate in.csv --classes ≤1,b,c,é --proba p0,p1,p2,p3 --backend numpy"
+    result = ordmap(line, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
+    assert r"\u22641 < b < c < é" in result.stdout
+
+
 def test_the_version_is_the_library_s(run):
     assert om.__version__ in run("--version").stdout

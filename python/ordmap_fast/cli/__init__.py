@@ -15,7 +15,7 @@ def main() -> None:
             from ordmap_fast.cli.commands import ordmap
 
         ordmap(prog_name="ordmap")
-    except (ImportError, MemoryError, OSError, ValueError) as error:
-        sys.exit(f"Error: {str(error) or type(error).__name__}")
+    except (ImportError, OSError) as error:
+        sys.exit(f"Error: {error}")
     finally:
         gc.freeze()  # Spares the exit a search of every imported module for garbage.

@@ -10,6 +10,7 @@ import click
 import ordmap_fast as om
 from ordmap_fast import _backends
 from ordmap_fast._engine.options import KINDS
+from ordmap_fast.cli.errors import Failure, as_flags
 from ordmap_fast.cli.whole_file import refuse_to_clobber, whole_file
 from ordmap_fast.extras import needs_extra
 
@@ -70,7 +71,7 @@ LAST_OPTIONS = [
     click.option("--encoding", default="utf-8", callback=_encoding, help="CSV: the text encoding."),
     click.option(
         "--separator", metavar="CHAR", callback=_separator,
-        help="CSV: what separates the fields.  [default: comma, semicolon, tab or |]",
+        help="CSV: what separates the fields.  [default: comma, semicolon, tab, | or space]",
     ),
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="CSV: the decimal mark.  [default: either]"
@@ -110,6 +111,10 @@ class _Group(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted", err=True)
             ctx.exit(130)  # Click's own status, 1, would pass for bad input.
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except (ImportError, MemoryError, OSError, ValueError) as error:
+            raise Failure(as_flags(error) or type(error).__name__) from error
 
 
 @click.group(

@@ -1,9 +1,13 @@
 """Messages that say where the trouble is, in the command's own terms."""
 
+import csv
+import io
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,9 +21,44 @@ KEYWORD_ARGUMENT = re.compile(rf"""\b({KEYWORDS})=("\w+"|'\w+'|\[[^\]]*\]|[\w.+-
 class Failure(click.ClickException):
     """Ends the command with a message on stderr and exit status 1."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__("\n".join(map(visible, message.split("\n"))))
 
-def as_flags(message: str) -> str:
+
+def visible(text: str) -> str:
+    """Text from a file, with its line breaks and terminal codes spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def as_flags(trouble: str | Exception) -> str:
     """Spell the library's cures as options: `kind="logits"` becomes `--kind logits`."""
+    if isinstance(trouble, om.RowError):
+        trouble = trouble.cause
+    elif isinstance(trouble, Exception) and trouble.args:
+        trouble = trouble.args[0] if isinstance(trouble.args[0], om.Message) else trouble
+    if isinstance(trouble, om.Message):
+        return trouble.spelled(option)
+    return _with_keywords_rewritten(str(trouble))
+
+
+def option(name: str, value: Any = ...) -> str:
+    """The option for a keyword, as it is typed into a shell."""
+    flag = f"--{name.replace('_', '-')}"
+    if value is ... or value is True:
+        return flag
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        items = io.StringIO()
+        csv.writer(items).writerow("..." if item is ... else item for item in value)
+        value = items.getvalue().removesuffix("\r\n")
+    text = str(value)
+    if text.isprintable():
+        return f"{flag} {shlex.quote(text)}"
+    escaped = repr(text.encode() + b'"')[2:-2]  # With a " inside, repr escapes each '.
+    return f"{flag} $'{escaped}'"
+
+
+def _with_keywords_rewritten(message: str) -> str:
+    """For a message that is plain text, and so does not know its keywords."""
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2] or ""
@@ -47,4 +86,5 @@ def blaming(path: Path) -> Iterator[None]:
 
 def listing(names: list[str], most: int = 20, between: str = ",") -> str:
     """Names as an option takes them, with the middle of a long list left out."""
-    return between.join(names if len(names) <= most else [*names[: most - 2], "...", names[-1]])
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return visible(between.join(shown))

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import io
 import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -22,6 +23,9 @@ def tune() -> None:
     # A writer needs the GIL for a moment at each page, and by default waits up to 5 ms for it.
     sys.setswitchinterval(2e-4)
     _keep_freed_memory()
+    # A name that the terminal's encoding lacks is spelled out, as on stderr.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _keep_freed_memory() -> None:

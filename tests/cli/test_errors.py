@@ -1,0 +1,52 @@
+import shlex
+import shutil
+import subprocess
+
+import pyarrow as pa
+import pytest
+
+import ordmap_fast as om
+from ordmap_fast._errors import keyword
+from ordmap_fast.cli.errors import as_flags
+from ordmap_fast.cli.predictions import split
+
+
+@pytest.mark.parametrize(
+    ("cure", "flags"),
+    [
+        (keyword("kind", "logits"), "--kind logits"),
+        (keyword("repair", True), "--repair"),
+        (keyword("sum_tolerance"), "--sum-tolerance"),
+        (keyword("sum_tolerance", 0.25), "--sum-tolerance 0.25"),
+        (keyword("classes", range(3)), "--classes 0,1,2"),
+        (keyword("columns", ["low risk", "<5"]), "--columns 'low risk,<5'"),
+    ],
+)
+def test_a_cure_is_spelled_as_an_option(cure, flags):
+    message = "the label 'kind=a' is odd: pass " + cure
+    for trouble in (message, ValueError(message), om.RowError(3, message)):
+        assert as_flags(trouble) == f"the label 'kind=a' is odd: pass {flags}"
+
+
+@pytest.mark.parametrize("classes", [["no", 'yes, "sure"', "it's $5"], list(map(str, range(50)))])
+def test_a_list_of_classes_can_be_pasted(classes):
+    _, value = shlex.split(as_flags(keyword("classes", classes)))
+    assert split(value) == classes
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_a_class_with_a_terminal_code_can_be_pasted():
+    flags = as_flags(keyword("classes", ["it's\x1b[2J", "5\N{NO-BREAK SPACE}m\\"]))
+    assert flags.isprintable()
+    typed = subprocess.check_output([shutil.which("bash"), "-c", f"printf %s {flags}"])
+    assert typed.decode() == "--classesit's\x1b[2J,5\N{NO-BREAK SPACE}m\\"
+
+
+@pytest.mark.parametrize("flags", ["", "--label nothing", "--label y --classes a,b", "--by y"])
+@pytest.mark.parametrize("total", [1.0, 5.0])
+def test_terminal_codes_in_a_file_do_not_reach_the_terminal(run, save, flags, total):
+    code = "\x1b]0;title\x07\x9b2J"
+    save(pa.table({"y": [code], f"{code}0": [0.25], f"{code}1": [total - 0.25]}), "in.parquet")
+    output = run.attempt(f"evaluate in.parquet {flags}").output
+    assert r"\x1b]0;title\x07\x9b2J" in output
+    assert output.replace("\n", "").isprintable()
