@@ -36,6 +36,7 @@ SAVED = {
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "title": "Predictions, March\n\n" + CLEAN,
     "padded title": "Predictions,,,,,\n,,,,,\n" + CLEAN,
+    "title one cell short": "a,b,c,d,e\n" + CLEAN,
     "sep line": "sep=;\n" + EUROPEAN,
     "empty rows": CLEAN.replace("\n0", "\n\n,,,,,\n  \n0") + "\n\n",
     "all at once": "\ufeffBericht;;;;;\r\n\r\n" + EUROPEAN.replace("\n", "\r\n;;;;;\r\n"),
@@ -77,6 +78,56 @@ def test_a_count_with_two_readings_needs_the_decimal_mark(run):
     assert run.report("in.csv --kind weights --decimal .")["n"] == 1
 
 
+@pytest.mark.parametrize("mark", [",", "\t", " ", ";"])
+@pytest.mark.parametrize("quote", ['"', ""])
+@pytest.mark.parametrize("count", [1, 3, 300])
+def test_r_gives_no_name_to_its_row_names(run, load, small_batches, mark, quote, count):
+    lines = ["'y' 'p0' 'p1'", *(f"'{i}' 'b' 0.25 0.75" for i in range(count))]
+    Path("in.csv").write_text("\n".join(lines).replace("'", quote).replace(" ", mark))
+    run("score in.csv -o out.parquet --label y --classes a,b --proba p0,p1")
+    assert load("out.parquet")[""].to_pylist() == [str(i) for i in range(count)]
+    assert load("out.parquet")["crps"].to_pylist() == [0.0625] * count
+
+
+def test_a_title_with_a_comma_is_not_a_header_one_name_short(run):
+    Path("in.csv").write_text("Forecasts, March\ny,0,1\n1,.25,.75\n0,1,0\n")
+    assert run.report("in.csv --label y")["crps"] == 0.03125
+
+
+@pytest.mark.parametrize("before", [0, 1, 400])
+@pytest.mark.parametrize("gap", [1, 300])
+def test_empty_cells_are_a_row_where_all_columns_are_probabilities(
+    run, load, small_batches, before, gap
+):
+    Path("in.csv").write_text("p0,p1\n" + "1.0,0.0\n" * before + ",\n" * gap + "\n0,1\n,\n,\n")
+    assert f"row {before + 1}," in run.fails("evaluate in.csv --proba p0,p1")
+    run("score in.csv -o out.parquet --proba p0,p1 --nan-policy propagate")
+    assert load("out.parquet")["ord_map"].to_pylist() == [0] * before + [None] * gap + [1]
+
+
+def test_empty_cells_at_the_end_of_a_part_keep_the_next_part_in_place(run, load):
+    Path("a.csv").write_text("p0,p1\n.75,.25\n,\n")
+    Path("b.csv").write_text("p0,p1\n.25,.75\n")
+    run("score a.csv b.csv -o out.parquet --nan-policy propagate")
+    assert load("out.parquet")["ord_map"].to_pylist() == [0, None, 1]
+
+
+@pytest.mark.parametrize("row", [0, 150, 299])
+@pytest.mark.parametrize("note", ["x" * 200_000, "x\n" * 100_000], ids=["line", "lines"])
+def test_a_cell_may_be_longer_than_a_block(run, load, small_batches, row, note):
+    notes = [note if i == row else str(i) for i in range(300)]
+    with open("in.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["note", "p0", "p1"], *([n, 0.25, 0.75] for n in notes)])
+    run("score in.csv -o out.parquet")
+    assert load("out.parquet")["note"].to_pylist() == notes
+
+
+def test_a_row_beyond_the_longest_is_refused(run, small_batches, monkeypatch):
+    monkeypatch.setattr(quotes, "LONGEST_CELL", 1000)
+    Path("in.csv").write_text(f"note,p0,p1\n{'x' * 9000},.25,.75\n")
+    assert "a row is longer than" in run.fails("evaluate in.csv")
+
+
 def test_the_layout_can_be_given(run):
     Path("in.csv").write_text("a b\nc d\np0 p1\n0.5 0.5\n")
     assert run.report("in.csv --separator ' ' --skip-lines 2")["n"] == 1
@@ -89,6 +140,8 @@ def test_the_layout_can_be_given(run):
         ("p0,p1,x\n1,0,a\n1,0,b,c\n1,0,c\n", "row 2 has 4 fields and the header has 3"),
         ('p0,p1,x\n1,0,"a\n1,0,b\n', "the quote before 'a' is never closed"),
         ("p0,p1\n1,0\n#DIV/0!,0\n", "row 2, column 'p0': '#DIV/0!' is not a number"),
+        ("p0,p1\n1,0,\n0,1,\n", "names 2 columns and the rows have 3 fields: add the name"),
+        ("p0,p1\n.2,.8,5\n.4,.6,7\n", "names 2 columns and the rows have 3 fields: add the name"),
         ("0.5,0.5\n0.2,0.8\n", "line 1 holds numbers"),
     ],
 )

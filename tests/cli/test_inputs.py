@@ -103,11 +103,39 @@ def test_a_file_that_was_cut_short_is_named(run, save, many, small_batches, suff
     assert run.fails(f"score {path} -o out.parquet").startswith(f"Error: {path}: ")
 
 
-def test_folders_that_are_not_tables_are_refused(run, save, parity):
+def test_an_empty_folder_is_refused(run):
     Path("in").mkdir()
     assert "holds no files" in run.fails("evaluate in")
-    save(parity, "in/_delta_log/0.parquet")
-    assert "Delta table" in run.fails("evaluate in")
+
+
+@pytest.mark.parametrize(
+    ("log", "table"),
+    [
+        ("_delta_log/00000000000000000000.json", "a Delta table"),
+        ("metadata/00001-9c12d441.metadata.json", "an Iceberg table"),
+        ("metadata/v2.metadata.json", "an Iceberg table"),
+        (".hoodie/hoodie.properties", "a Hudi table"),
+        ("_spark_metadata/0", "the output of a Spark stream"),
+    ],
+)
+@pytest.mark.parametrize("given", ["", "/t", "/t/data", "/t/data/a=1", "/t/data/a=1/live.parquet"])
+def test_no_part_of_a_table_with_a_log_is_read(run, save, parity, log, table, given):
+    save(parity, "lake/t/data/a=1/live.parquet")
+    save(parity, "lake/t/data/a=1/stale.parquet")
+    Path("lake/t", log).parent.mkdir()
+    Path("lake/t", log).touch()
+    error = run.fails(f"evaluate lake{given}")
+    assert f"{Path('lake/t').resolve()} is {table}" in error
+    assert "save the rows as Parquet outside that folder" in error
+    save(parity, "lake/exported/0.parquet")
+    assert run.report("lake/exported")["n"] == 3
+
+
+def test_a_folder_of_notes_called_metadata_is_no_table(run, save, parity):
+    save(parity, "in/data/0.parquet")
+    Path("in/metadata").mkdir()
+    Path("in/metadata/model.metadata.json").touch()
+    assert run.report("in")["n"] == 3
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "arrow", "arrows"])
@@ -151,6 +179,29 @@ def test_a_npy_matrix_takes_its_labels_from_another_file(run, parity, dtype, ord
     assert "no label for row 3" in run.fails(f"evaluate {line}")
     np.save("y.npy", ["c"] * 4)
     assert "more labels than the 3 rows" in run.fails(f"evaluate {line}")
+
+
+def test_a_transposed_npy_matrix_is_named(run):
+    np.save("p.npy", np.full((2, 70_000), 0.5))
+    assert "save its transpose" in run.fails("evaluate p.npy")
+    np.save("p.npy", np.load("p.npy").T)
+    assert run.report("p.npy")["n"] == 70_000
+
+
+@pytest.mark.parametrize("names", [[f"feature {i}" for i in range(600)], ["≤1"]])
+def test_a_npy_that_numpy_would_not_load_is_not_written(run, save, load, names):
+    save(pa.table({"p0": [0.25], "p1": [0.75]} | {name: [7] for name in names}), "in.parquet")
+    line = "score in.parquet -o out.npy --proba p0,p1"
+    assert "choose other columns with --keep" in run.fails(line)
+    run(f"{line} --keep p1")
+    assert load("out.npy")["ord_map"].to_pylist() == [1]
+
+
+def test_a_npy_of_many_fields_is_read(run):
+    records = np.zeros(1, [(name, "f8") for name in ["p0", "p1", *map("x_{}".format, range(900))]])
+    records["p1"] = 1
+    np.save("in.npy", records)
+    assert run.report("in.npy --proba p0,p1")["n"] == 1
 
 
 def test_pickles_are_not_loaded(run):

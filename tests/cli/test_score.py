@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -80,27 +79,6 @@ def test_a_pandas_index_and_categories_survive(run):
     pd.testing.assert_frame_equal(scored[frame.columns], frame)
     assert scored["ord_map"].tolist() == ["high", "mid"]
     assert scored["ord_map"].dtype == grades.dtype
-
-
-@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
-def test_a_polars_enum_declares_the_scale(run, load, suffix):
-    grade = pl.Series(["high", "low"], dtype=pl.Enum(["low", "mid", "high"]))
-    frame = pl.DataFrame({"grade": grade, "text": ["a", "b"], "p": np.eye(3)[[2, 1]].tolist()})
-    (frame.write_parquet if suffix == "parquet" else frame.write_ipc)(f"in.{suffix}")
-    run(f"score in.{suffix} -o out.parquet --label grade")
-    assert load("out.parquet")["crps"].to_pylist() == [0, 1]
-    assert pl.read_parquet("out.parquet").select(frame.columns).equals(frame)
-
-
-def test_a_spark_file_keeps_its_times_and_shows_the_new_columns(run, load, parity):
-    key, never = b"org.apache.spark.sql.parquet.row.metadata", dt.datetime(9999, 12, 31)
-    table = parity.append_column("until", pa.array([never] * 3)).replace_schema_metadata(
-        {key: "{}"}
-    )
-    pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True)
-    run("score in.parquet -o out.parquet")
-    assert load("out.parquet")["until"].to_pylist() == [never] * 3
-    assert key not in pq.read_metadata("out.parquet").metadata
 
 
 @pytest.mark.parametrize("dtype", [pa.string(), pa.string_view()])

@@ -16,12 +16,13 @@ from urllib.parse import unquote
 import click
 import pyarrow as pa
 
-from ordmap_fast.cli import pandas_metadata
+from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure, blaming, listing
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Batches, Part, Request, with_column
+from ordmap_fast.cli.managed_tables import refuse_managed
 from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class Inputs:
         for part in self.parts:
             first_row, size = 0, part.path.stat().st_size
             with blaming(part.path):
-                for rows, share in part.read(request):
+                for rows, share in part.read(replace(request, is_last=part is self.parts[-1])):
                     if len(rows):
                         yield Batch(part, first_row, rows, done + int(share * size))
                     first_row += len(rows)
@@ -111,13 +112,14 @@ def natural_order(name: object) -> list[str | int]:
 def _open_parts(path: Path, text: TextOptions) -> Iterator[Part]:
     with blaming(path):
         files = list(_files_below(path)) if path.is_dir() else [path]
+        refuse_managed([path, *files])
     if not files:
         raise Failure(f"{path} holds no files to read")
     for file in files:
         with blaming(file):
             if not file.is_file():
                 raise ValueError("this is not a regular file")
-            part = format_of(file).open_part(file, text)
+            part = polars_enum.with_ordered_categories(format_of(file).open_part(file, text))
         for name, count in Counter(part.schema.names).items():
             if count > 1:
                 raise Failure(f"{file} has {count} columns called {name!r}")
@@ -125,10 +127,6 @@ def _open_parts(path: Path, text: TextOptions) -> Iterator[Part]:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    if (folder / "_delta_log").exists():
-        raise ValueError(
-            "this is a Delta table, whose files may hold deleted rows: export it first"
-        )
     for name in sorted(os.listdir(folder), key=natural_order):
         path = folder / name
         if name.startswith(".") or (name.startswith("_") and "=" not in name):
@@ -191,4 +189,12 @@ def _common_schema(parts: list[Part]) -> pa.Schema:
                     f"the parts differ: column {number} is {described(one)} in {first.path},"
                     f" and {described(other)} in {part.path}"
                 )
-    return pa.unify_schemas([part.schema for part in parts])
+    schema = pa.unify_schemas([part.schema for part in parts])
+    # What one part notes of a column, such as an Enum's categories, may be false of another.
+    fields = [
+        field.remove_metadata()
+        if field.metadata and any(p.schema.field(i).metadata != field.metadata for p in parts)
+        else field
+        for i, field in enumerate(schema)
+    ]
+    return pa.schema(fields, schema.metadata)

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import ordmap_fast as om
-from ordmap_fast.cli import pandas_metadata
+from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure, blaming
+from ordmap_fast.cli.formats import spark_schema
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.formats.part import LINES
 from ordmap_fast.cli.inputs import Batch
@@ -41,7 +42,7 @@ def write_scored(
         if LINES in schema.names:
             schema = pa.schema([*map(inputs.schema.field, kept), *schema.remove(0)])
         schema = schema.with_metadata(pandas_metadata.for_output(inputs.schema, kept))
-        target.write(file, schema, chain([first], batches))
+        target.write(file, spark_schema.for_output(schema, kept), chain([first], batches))
 
 
 def _scored(
@@ -67,7 +68,7 @@ def _scored(
                 f"{batch.part.path} already has a column {prefix + name!r}: name the new ones with"
                 " --prefix, or leave it out with --keep"
             )
-        fields.append(pa.field(prefix + name, column.type))
+        fields.append(polars_enum.field_for(prefix + name, column))
         columns.append(column)
     return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
 

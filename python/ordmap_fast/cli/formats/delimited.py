@@ -23,6 +23,7 @@ from ordmap_fast.cli.formats.part import Batches, Part, Request
 SEPARATORS = "\t;|,"
 BLOCK_BYTES = 8 << 20
 FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
+R_VALUES = ("", "NA", "NaN", "Inf", "-Inf")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Layout(NamedTuple):
     """How many lines come before the header."""
     header_end: int
     """How many lines come before the data."""
+    doubt: str = ""
+    """Why the header cannot be matched to the rows."""
 
 
 class Progress(NamedTuple):
@@ -105,17 +108,15 @@ def _find_layout(lines: list[str], options: TextOptions) -> Layout:
     if not any(line.strip() for line in lines):
         raise ValueError("the file is empty")
     lines[0] = lines[0].removeprefix("\ufeff")
-    csv.field_size_limit(BLOCK_BYTES)
-    layouts = [
-        _layout(lines, mark, options.skip_lines, literal)
-        for mark in options.separator or SEPARATORS
-        for literal in (False, True)
-        if options.quotes == ("literal" if literal else "enclosing")
-        or (options.quotes is None and (mark == "\t" or not literal))
-    ]
-    best = max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
+    csv.field_size_limit(2**31 - 1)
+    # Spaces come only when nothing else splits the lines, since any text has them.
+    best = _best_layout(lines, options.separator or SEPARATORS, options) or _best_layout(
+        lines, options.separator or " ", options
+    )
     if best is None:
         raise ValueError("no table of two or more columns was found: pass --separator")
+    if best.doubt:
+        raise ValueError(f"line {best.header_end}: {best.doubt}")
     fractions = sum(bool(FRACTION.fullmatch(name.strip())) for name in best.header)
     if fractions > 1 and options.skip_lines is None:
         raise ValueError(
@@ -124,6 +125,17 @@ def _find_layout(lines: list[str], options: TextOptions) -> Layout:
             f" {best.header_end - 1})"
         )
     return best
+
+
+def _best_layout(lines: list[str], separators: str, options: TextOptions) -> Layout | None:
+    layouts = [
+        _layout(lines, mark, options.skip_lines, literal)
+        for mark in separators
+        for literal in (False, True)
+        if options.quotes == ("literal" if literal else "enclosing")
+        or (options.quotes is None and (mark == "\t" or not literal))
+    ]
+    return max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
 
 
 def _layout(
@@ -139,14 +151,49 @@ def _layout(
     width = mode(width for width, _ in tabular)
     usually_filled = mode(filled for _, filled in tabular)
     start = 0
-    for row, filled, end in rows:
+    for i, (row, filled, end) in enumerate(rows):
+        below = [other for other, other_filled, _ in rows[i + 1 :] if other_filled]
+        is_short = filled == len(row) > 1 and _is_one_name_short(row, below)
         fits = len(row) == width and filled > max(1, usually_filled / 2)
-        if fits or (filled and skip_lines is not None):
-            evenness = sum(len(other) == len(row) for other, _, _ in rows) / len(rows)
+        if is_short or fits or (filled and skip_lines is not None):
+            header = [""] * is_short + row
+            alike = is_short + sum(len(other) == len(header) for other, _, _ in rows)
             text = "".join(lines[skipped + start : skipped + end])
-            return Layout(evenness, separator, row, text, skipped + start, skipped + end)
+            doubt = _doubt_of_row_names(below) if is_short else ""
+            return Layout(
+                alike / len(rows), separator, header, text, skipped + start, skipped + end, doubt
+            )
         start = end
     return None
+
+
+def _is_one_name_short(row: list[str], below: list[list[str]]) -> bool:
+    """Whether data follows that is one cell wider. Below a title, a header would follow."""
+
+    def is_word(cell: str) -> bool:
+        return not (quotes.NUMBER.fullmatch(cell) or cell.strip() in R_VALUES)
+
+    wider = [other for other in below if len(other) == len(row) + 1]
+    if 2 * len(wider) <= len(below) or wider[0] is not below[0]:
+        return False
+    if not wider[0][0] or all(map(is_word, filter(None, wider[0]))):
+        return False
+    return not any(
+        is_word(top) and rest and not any(map(is_word, rest))
+        for top, *rest in zip(*wider, strict=True)
+    )
+
+
+def _doubt_of_row_names(rows: list[list[str]]) -> str:
+    """R's `write.table` gives no name to the first column, in which it names the rows."""
+    names = [row[0] for row in rows]
+    are_names = len(set(names)) == len(names) and not any(map(FRACTION.fullmatch, names))
+    if are_names and any(row[-1].strip() for row in rows):
+        return ""
+    return (
+        f"the header names {len(rows[0]) - 1} columns and the rows have {len(rows[0])} fields:"
+        " add the name that it lacks"
+    )
 
 
 def _read(
@@ -173,7 +220,36 @@ def _read(
                     return
                 done = Progress(done.rows + len(batch), offset)
                 yield batch, source.tell() / size
-    yield from _read_any(path, schema, layout, options, literal(done), done)
+    batches = _with_long_rows(
+        partial(_read_any, path, schema, layout, options, literal(done), done)
+    )
+    if not request.proba.issuperset(schema.names):
+        yield from ((_without_empty_rows(batch), share) for batch, share in batches)
+    else:
+        # Nothing but its position tells which row is which, so only the last ones may go.
+        yield from _without_empty_end(batches) if request.is_last else batches
+
+
+def _with_long_rows(read: Callable[[int], Batches]) -> Batches:
+    """Arrow stops at a row that is longer than its blocks. It starts again with larger ones."""
+    block_size, given = BLOCK_BYTES // 4, 0  # It reads dozens of blocks ahead.
+    while True:
+        seen = 0
+        try:
+            for batch, share in read(block_size):
+                seen += len(batch)
+                if seen > given:
+                    yield batch.slice(len(batch) - (seen - given)), share
+                    given = seen
+            return
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error):
+                raise
+            if block_size >= quotes.LONGEST_CELL:
+                raise ValueError(
+                    f"a row is longer than {block_size >> 20} MB: save the table as Parquet"
+                ) from error
+            block_size *= 4
 
 
 def _is_large(path: Path) -> bool:
@@ -187,6 +263,7 @@ def _read_any(
     options: TextOptions,
     literal: bool,
     done: Progress,
+    block_size: int,
 ) -> Batches:
     uneven: list[pa.csv.InvalidRow] = []
 
@@ -205,7 +282,7 @@ def _read_any(
                 # Only the serial reader knows the number of a row.
                 pa.csv.ReadOptions(
                     use_threads=False,
-                    block_size=BLOCK_BYTES // 4,  # It reads dozens of blocks ahead.
+                    block_size=block_size,
                     skip_rows=skip,
                     column_names=schema.names,
                     encoding=options.encoding,
@@ -220,8 +297,7 @@ def _read_any(
                     column_types=schema, null_values=[""], strings_can_be_null=True
                 ),
             ):
-                if len(batch):
-                    yield _without_empty_rows(batch), source.tell() / size
+                yield batch, source.tell() / size
         except pa.ArrowInvalid as error:
             if not uneven:
                 raise
@@ -235,4 +311,19 @@ def _read_any(
 def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     if not all(column.null_count for column in batch.columns):
         return batch
-    return batch.filter(reduce(pc.or_, (column.is_valid() for column in batch.columns)))
+    return batch.filter(_is_filled(batch))
+
+
+def _without_empty_end(batches: Batches) -> Batches:
+    held: list[pa.RecordBatch] = []
+    for batch, share in batches:
+        filled = pc.indices_nonzero(_is_filled(batch))
+        end = filled[-1].as_py() + 1 if len(filled) else 0
+        if end:
+            yield from ((rows, share) for rows in [*held, batch.slice(0, end)] if len(rows))
+            held = []
+        held.append(batch.slice(end))
+
+
+def _is_filled(batch: pa.RecordBatch) -> pa.Array:
+    return reduce(pc.or_, (column.is_valid() for column in batch.columns))

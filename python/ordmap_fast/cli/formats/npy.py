@@ -1,5 +1,6 @@
 """NumPy's .npy: a matrix, whose columns are named p0, p1, ..., or an array of records."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -9,13 +10,23 @@ import pyarrow as pa
 
 from ordmap_fast.cli.formats.part import Batches, Part, Request, rows_per_batch
 
+LONGEST_HEADER = 1 << 20
+WIDEST_MATRIX = 1 << 16
+"""No scale is longer, and a column of its own for each number is slow to make."""
+OTHER_OUTPUT = "write Parquet, or choose other columns with --keep"
+
 
 def open_part(path: Path) -> Part:
-    array = np.lib.format.open_memmap(path, "r")
+    array = _mapped(path)
     if array.ndim != (1 if array.dtype.names else 2):
         raise ValueError(
             f"the array has shape {array.shape}; a matrix of rows by classes, or one record a row,"
             " is needed"
+        )
+    if array.shape[1:] > (WIDEST_MATRIX,):
+        raise ValueError(
+            f"the array has shape {array.shape}, which is over {WIDEST_MATRIX:,} classes: if each"
+            " row is a class, save its transpose"
         )
     count, rows = len(array), rows_per_batch(len(array), array.nbytes)
 
@@ -28,8 +39,12 @@ def open_part(path: Path) -> Part:
 
 def read_rows(path: Path, start: int, count: int) -> np.ndarray:
     """A copy of some rows. The file is mapped anew, as pages of a kept map count as memory used."""
-    rows = np.lib.format.open_memmap(path, "r")[start : start + count]
+    rows = _mapped(path)[start : start + count]
     return np.array(rows, dtype=rows.dtype.newbyteorder("="), order="F")
+
+
+def _mapped(path: Path) -> np.ndarray:
+    return np.lib.format.open_memmap(path, "r", max_header_size=LONGEST_HEADER)
 
 
 def as_column(values: np.ndarray) -> pa.Array:
@@ -46,9 +61,8 @@ def _as_batch(rows: np.ndarray) -> pa.RecordBatch:
 
 def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     dtype = np.dtype([(field.name, _number_type(field)) for field in schema])
-    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
     # NumPy pads the header so that the row count can be filled in afterwards.
-    np.lib.format.write_array_header_2_0(file, header | {"shape": (0,)})
+    file.write(_header(dtype, 0))
     count = 0
     for batch in batches:
         records = np.empty(len(batch), dtype)
@@ -59,14 +73,30 @@ def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) 
         file.write(records.data)
         count += len(batch)
     file.seek(0)
-    np.lib.format.write_array_header_2_0(file, header | {"shape": (count,)})
+    file.write(_header(dtype, count))
+
+
+def _header(dtype: np.dtype, count: int) -> bytes:
+    """One that `np.load` reads with its default settings."""
+    header, descr = io.BytesIO(), np.lib.format.dtype_to_descr(dtype)
+    try:
+        np.lib.format.write_array_header_2_0(
+            header, {"descr": descr, "fortran_order": False, "shape": (count,)}
+        )
+        header.seek(np.lib.format.MAGIC_LEN)
+        np.lib.format.read_array_header_2_0(header)
+    except ValueError as error:
+        raise ValueError(
+            f".npy cannot hold the names of these {len(descr):,} columns, as its header has room"
+            f" for 10,000 Latin-1 characters: {OTHER_OUTPUT}"
+        ) from error
+    return header.getvalue()
 
 
 def _number_type(field: pa.Field) -> np.dtype:
     dtype = pa.array([], field.type).to_numpy(zero_copy_only=False).dtype
     if dtype.kind not in "biuf":
         raise ValueError(
-            f".npy cannot hold column {field.name!r}, of type {field.type}: write Parquet, or"
-            " choose other columns with --keep"
+            f".npy cannot hold column {field.name!r}, of type {field.type}: {OTHER_OUTPUT}"
         )
     return dtype

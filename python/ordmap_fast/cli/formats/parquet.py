@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,12 +10,12 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ordmap_fast.cli.formats import parquet_batches, spark_schema
 from ordmap_fast.cli.formats.part import (
     BATCH_BYTES,
     Batches,
     Part,
     Request,
-    rows_per_batch,
     size_of,
     without_views,
 )
@@ -24,30 +25,42 @@ SAMPLE_ROWS = 4096
 WRITING = {"write_batch_size": 1 << 14}
 if "max_rows_per_page" in signature(pq.ParquetWriter).parameters:
     WRITING["max_rows_per_page"] = 1 << 17  # Pages of 1 MB, as in versions without this limit.
-SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
-SCHEMAS = (SPARK_SCHEMA, b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
+SCHEMAS = (b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
 """Lists of the columns that other programs trust over the file: they would hide added columns."""
 
 
 def open_part(path: Path) -> Part:
     def read(request: Request) -> Batches:
         with pa.OSFile(str(path)) as source:
-            file = _open(source)
-            names = [name for name in request.all if name in schema.names]
-            if not file.metadata.num_rows:
-                return
-            # The sizes in the footer are those before decoding, which can be far smaller.
-            sample = next(file.iter_batches(256, columns=names, use_threads=False))
-            rows, done = rows_per_batch(len(sample), size_of(sample)), 0
-            for batch in file.iter_batches(rows, columns=names, use_threads=False):
+            names, done = [name for name in request.all if name in schema.names], 0
+            footer = pq.read_metadata(source)
+            for batch in parquet_batches.read(partial(_open, source, footer, unit), names):
                 done += len(batch)
-                yield batch, done / file.metadata.num_rows
+                yield batch, done / footer.num_rows
 
     with pa.OSFile(str(path)) as source:
-        file = _open(source)
-        schema, footer = file.schema_arrow, file.metadata
+        footer = pq.read_metadata(source)
+        files = {unit: _open(source, footer, unit) for unit in ("us", "ns")}
+        pairs = zip(files["us"].schema_arrow, files["ns"].schema_arrow, strict=True)
+        int96 = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
+        unit = "ns" if int96 and _needs_nanoseconds(files["us"], files["ns"], int96) else "us"
+        schema = spark_schema.with_instants(files[unit].schema_arrow, int96)
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
     return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
+
+
+def _needs_nanoseconds(coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str]) -> bool:
+    """Whether INT96 times have digits below a microsecond, and all lie in the years 1678 to 2261.
+
+    Outside them, a count of nanoseconds wraps around without a word.
+    """
+    if b"org.apache.spark.version" in (coarse.metadata.metadata or {}):
+        return False  # Spark has no finer times.
+    both = (file.iter_batches(columns=names, use_threads=False) for file in (coarse, fine))
+    try:
+        return False in {a.cast(b.schema).equals(b) for a, b in zip(*both, strict=True)}
+    except pa.ArrowInvalid:
+        return False
 
 
 def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:
@@ -65,8 +78,9 @@ def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:
     )
 
 
-def _open(source: pa.NativeFile) -> pq.ParquetFile:
-    footer = pq.read_metadata(source)
+def _open(
+    source: pa.NativeFile, footer: pq.FileMetaData, int96_unit: str, **options: Any
+) -> pq.ParquetFile:
     return pq.ParquetFile(
         source,
         metadata=footer,
@@ -74,8 +88,8 @@ def _open(source: pa.NativeFile) -> pq.ParquetFile:
         buffer_size=max(1 << 16, min(1 << 20, BATCH_BYTES // max(footer.num_columns, 1))),
         pre_buffer=False,
         page_checksum_verification=True,
-        # Spark's times are microseconds. Read as nanoseconds, the year 9999 would wrap around.
-        coerce_int96_timestamp_unit="us" if SPARK_SCHEMA in (footer.metadata or {}) else "ns",
+        coerce_int96_timestamp_unit=int96_unit,
+        **options,
     )
 
 

@@ -28,6 +28,10 @@ class Request:
     """The columns that go to the output."""
     separator: str | None = None
     """That of the output, if it is text. The column LINES may then stand for `copied`."""
+    proba: frozenset[str] = frozenset()
+    """The columns of probabilities. Where text has no others, a row of empty cells is a row."""
+    is_last: bool = True
+    """Whether no part follows."""
 
     @property
     def all(self) -> list[str]:

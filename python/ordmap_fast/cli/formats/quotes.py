@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 BLOCK_CHARACTERS = 1 << 20
-LONGEST_CELL = 8 << 20
+LONGEST_CELL = 128 << 20
 INSIDE = r'(?:[^"]++|"")*+'
 LEFT_OPEN = re.compile(rf'"{INSIDE}\Z')
 NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)

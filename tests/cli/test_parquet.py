@@ -1,0 +1,94 @@
+import datetime as dt
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from ordmap_fast.cli.formats import parquet, part
+
+SPARK = b"org.apache.spark.sql.parquet.row.metadata"
+NEVER = dt.datetime(9999, 12, 31)
+
+
+def spark_types(name):
+    return {
+        f["name"]: f["type"] for f in json.loads(pq.read_schema(name).metadata[SPARK])["fields"]
+    }
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+@pytest.mark.parametrize(
+    ("times", "spark_type"),
+    [
+        ([NEVER, None, dt.datetime(1, 1, 1, 0, 0, 0, 1)], "timestamp"),
+        ([[NEVER], None, []], {"type": "array", "elementType": "timestamp", "containsNull": True}),
+    ],
+)
+def test_int96_times_keep_their_year(run, load, parity, store_schema, times, spark_type):
+    table = parity.append_column("until", pa.array(times))
+    pq.write_table(table, "in.parquet", flavor="spark", store_schema=store_schema)
+    run("score in.parquet -o out.parquet")
+    assert load("out.parquet")["until"].to_pylist() == times
+    assert spark_types("out.parquet")["until"] == spark_type
+
+
+def test_int96_times_keep_their_nanoseconds(run, load, parity):
+    times = pa.array([-1, None, 10**18 + 1], pa.timestamp("ns"))
+    pq.write_table(parity.append_column("at", times), "in.parquet", flavor="spark")
+    run("score in.parquet -o out.parquet")
+    assert load("out.parquet")["at"].combine_chunks() == times
+
+
+def test_spark_finds_its_own_types_and_the_added_columns(run, save):
+    vector = {"type": "udt", "class": "org.apache.spark.ml.linalg.VectorUDT"}
+    types = {"v": vector, "crps": "string", "y": "long", "p0": "double", "p1": "double"}
+    listed = json.dumps({"fields": [{"name": name, "type": t} for name, t in types.items()]})
+    columns = {"v": [{"values": [1.0]}], "crps": ["a"], "y": [1], "p0": [0.25], "p1": [0.75]}
+    save(pa.table(columns, metadata={SPARK: listed}), "in.parquet")
+    run("score in.parquet -o out.parquet --label y --keep v --add is_unimodal")
+    added = spark_types("out.parquet")
+    assert list(added) == pq.read_schema("out.parquet").names
+    assert (added["v"], added["crps"], added["is_unimodal"]) == (vector, "double", "boolean")
+
+
+def test_a_list_of_columns_that_spark_could_not_use_is_dropped(run, save, parity):
+    save(parity.replace_schema_metadata({SPARK: "{}"}), "in.parquet")
+    run("score in.parquet -o out.parquet")
+    assert SPARK not in pq.read_metadata("out.parquet").metadata
+
+
+LONG = "x" * 10_000
+PREFIXED = {"use_dictionary": False, "column_encoding": {"a.b": "DELTA_BYTE_ARRAY"}}
+
+
+@pytest.mark.parametrize(
+    ("short", "long", "options"),
+    [
+        ("", LONG, {}),
+        (None, LONG, {}),
+        ("", LONG, {"row_group_size": 100}),
+        ("", LONG, {"use_dictionary": False}),
+        ("", LONG, PREFIXED),
+        ([], [LONG], {}),
+        (None, {"text": LONG}, {}),
+        ([], [0] * 1250, {}),
+    ],
+    ids=["text", "nulls", "groups", "plain", "prefixed", "list", "struct", "numbers"],
+)
+def test_short_first_rows_do_not_make_a_batch_huge(run, monkeypatch, short, long, options):
+    monkeypatch.setattr(part, "BATCH_BYTES", 100_000)
+    table = pa.table({"a.b": [short] * 300 + [long] * 500})
+    pq.write_table(table, "in.parquet", **options)
+    batches = [
+        rows for rows, _ in parquet.open_part(Path("in.parquet")).read(part.Request(["a.b"]))
+    ]
+    assert pa.Table.from_batches(batches)["a.b"].to_pylist() == table["a.b"].to_pylist()
+    assert max(rows.nbytes for rows in batches) < 500_000
+
+
+def test_one_long_text_does_not_make_every_batch_tiny(run, monkeypatch):
+    monkeypatch.setattr(part, "BATCH_BYTES", 100_000)
+    pq.write_table(pa.table({"a": [LONG] + ["b"] * 10_000}), "in.parquet")
+    assert len(list(parquet.open_part(Path("in.parquet")).read(part.Request(["a"])))) <= 3
