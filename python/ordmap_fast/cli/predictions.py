@@ -90,7 +90,9 @@ class Predictions:
         }
         numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
         numbers = set() if decimal == "," else numbers - {self.group}
-        self.request = Request([*self.proba, *others], frozenset(filter(None, numbers)))
+        self.request = Request(
+            [*self.proba, *others], frozenset(filter(None, numbers)), proba=frozenset(self.proba)
+        )
         self._missing_labels = cells.MISSING_LABELS.difference(scale)
 
     def _mention_numbering(self) -> None:
@@ -206,7 +208,7 @@ class Predictions:
             column = f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
             raise batch.failure(error.row, column, as_flags(error.cause)) from error
         except (ValueError, TypeError, ImportError) as error:
-            raise Failure(f"{batch.part.path}: {as_flags(str(error))}") from error
+            raise Failure(f"{batch.part.path}: {as_flags(error)}") from error
 
 
 def split(names: str | None) -> list[str]:
