@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import struct
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ def spark_types(name):
 @pytest.mark.parametrize(
     ("times", "spark_type"),
     [
-        ([NEVER, None, dt.datetime(1, 1, 1, 0, 0, 0, 1)], "timestamp"),
+        ([NEVER, None, dt.datetime(1, 1, 1)], "timestamp"),
         ([[NEVER], None, []], {"type": "array", "elementType": "timestamp", "containsNull": True}),
     ],
 )
@@ -32,6 +33,21 @@ def test_int96_times_keep_their_year(run, load, parity, store_schema, times, spa
     run("score in.parquet -o out.parquet")
     assert load("out.parquet")["until"].to_pylist() == times
     assert spark_types("out.parquet")["until"] == spark_type
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_int96_may_count_back_from_midnight(run, load, parity, nested):
+    times = [dt.datetime(1969, 12, 31, 23), dt.datetime(2500, 1, 1), NEVER]
+    times = [{"at": [time, None]} for time in times] if nested else times
+    table = parity.append_column("t", pa.array(times))
+    pq.write_table(table, "in.parquet", flavor="spark", compression="none")
+    hour, epoch = 3600 * 10**9, 2_440_588
+    forward, back = struct.pack("<qi", 23 * hour, epoch - 1), struct.pack("<qi", -hour, epoch)
+    stored = Path("in.parquet").read_bytes().replace(forward, back)
+    assert back in stored
+    Path("in.parquet").write_bytes(stored)
+    run("score in.parquet -o out.parquet")
+    assert load("out.parquet")["t"].to_pylist() == times
 
 
 def test_int96_times_keep_their_nanoseconds(run, load, parity):
@@ -86,6 +102,13 @@ def test_short_first_rows_do_not_make_a_batch_huge(run, monkeypatch, short, long
     ]
     assert pa.Table.from_batches(batches)["a.b"].to_pylist() == table["a.b"].to_pylist()
     assert max(rows.nbytes for rows in batches) < 500_000
+
+
+@pytest.mark.skipif(not hasattr(pa, "json_"), reason="this PyArrow has no JSON type")
+def test_texts_that_have_no_dictionary_form_are_read(run, save, load, parity):
+    save(parity.append_column("json", pa.array(["{}"] * 3, pa.json_())), "in.parquet")
+    run("score in.parquet -o out.parquet")
+    assert load("out.parquet")["json"].to_pylist() == ["{}"] * 3
 
 
 def test_one_long_text_does_not_make_every_batch_tiny(run, monkeypatch):

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ordmap_fast.cli.formats import parquet_batches, spark_schema
+from ordmap_fast.cli.formats import int96, parquet_batches, spark_schema
 from ordmap_fast.cli.formats.part import (
     BATCH_BYTES,
     Batches,
@@ -34,7 +34,11 @@ def open_part(path: Path) -> Part:
         with pa.OSFile(str(path)) as source:
             names, done = [name for name in request.all if name in schema.names], 0
             footer = pq.read_metadata(source)
-            for batch in parquet_batches.read(partial(_open, source, footer, unit), names):
+            batches = parquet_batches.read(partial(_open, source, footer, times.unit), names)
+            if times.needs_mending:
+                fine = parquet_batches.read(partial(_open, source, footer, "ns"), names)
+                batches = map(int96.mended, batches, fine)
+            for batch in batches:
                 done += len(batch)
                 yield batch, done / footer.num_rows
 
@@ -42,25 +46,11 @@ def open_part(path: Path) -> Part:
         footer = pq.read_metadata(source)
         files = {unit: _open(source, footer, unit) for unit in ("us", "ns")}
         pairs = zip(files["us"].schema_arrow, files["ns"].schema_arrow, strict=True)
-        int96 = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
-        unit = "ns" if int96 and _needs_nanoseconds(files["us"], files["ns"], int96) else "us"
-        schema = spark_schema.with_instants(files[unit].schema_arrow, int96)
+        instants = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
+        times = int96.reading(files["us"], files["ns"], instants)
+        schema = spark_schema.with_instants(files[times.unit].schema_arrow, instants)
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
     return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
-
-
-def _needs_nanoseconds(coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str]) -> bool:
-    """Whether INT96 times have digits below a microsecond, and all lie in the years 1678 to 2261.
-
-    Outside them, a count of nanoseconds wraps around without a word.
-    """
-    if b"org.apache.spark.version" in (coarse.metadata.metadata or {}):
-        return False  # Spark has no finer times.
-    both = (file.iter_batches(columns=names, use_threads=False) for file in (coarse, fine))
-    try:
-        return False in {a.cast(b.schema).equals(b) for a, b in zip(*both, strict=True)}
-    except pa.ArrowInvalid:
-        return False
 
 
 def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:

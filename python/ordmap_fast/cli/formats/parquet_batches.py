@@ -1,20 +1,20 @@
 """Batches of a Parquet file that fit in memory. A few stored bytes can stand for gigabytes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ordmap_fast.cli.formats.part import rows_per_batch, size_of
+from ordmap_fast.cli.formats.part import leaves_of, rows_per_batch, size_of
 
 WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4}
 """Bytes for each value, where that is not 8. Those of a text come on top."""
 HEADROOM = 4
 """How many times too large a batch is if all its texts are the longest, which they seldom are."""
-PREFIXED_TEXT_BYTES = 16 << 10
-"""Assumed where a text is stored as its difference from the last, and no length is on record."""
+UNKNOWN_TEXT_BYTES = 16 << 10
+"""Assumed where the length of the longest text cannot be had without decoding them all."""
 
 
 def read(open_file: Callable[..., pq.ParquetFile], names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -29,8 +29,8 @@ def read(open_file: Callable[..., pq.ParquetFile], names: list[str]) -> Iterator
     ]
     undecoded = open_file(read_dictionary=leaves)
     sizes = (_size(undecoded, group, leaves) for group in range(file.num_row_groups))
-    for groups, rows in _runs(sizes):
-        yield from _joined(file.iter_batches(rows, groups, names, use_threads=False))
+    runs = (file.iter_batches(n, groups, names, use_threads=False) for groups, n in _runs(sizes))
+    return _joined(chain.from_iterable(runs))
 
 
 def _runs(sizes: Iterable[tuple[int, int]]) -> Iterator[tuple[list[int], int]]:
@@ -62,27 +62,20 @@ def _size(undecoded: pq.ParquetFile, group: int, leaves: list[int]) -> tuple[int
 
 def _longest_repeated(undecoded: pq.ParquetFile, group: int, chunk: pq.ColumnChunkMetaData) -> int:
     """The length of the longest text that many rows may have, though it is stored once."""
+    if chunk.statistics and chunk.statistics.null_count == chunk.num_values:
+        return 0
     if "DELTA_BYTE_ARRAY" in chunk.encodings:
-        return PREFIXED_TEXT_BYTES
+        return UNKNOWN_TEXT_BYTES
     if not any(encoding.endswith("DICTIONARY") for encoding in chunk.encodings):
         return 0
     # The first value brings the whole dictionary.
     for batch in undecoded.iter_batches(256, [group], [chunk.path_in_schema], use_threads=False):
-        if lengths := [length for column in batch.columns for length in _longest_entries(column)]:
-            return max(lengths)
+        for leaf in leaves_of(batch.columns):
+            if not pa.types.is_dictionary(leaf.type):  # Such as JSON, which is always decoded.
+                return UNKNOWN_TEXT_BYTES
+            if len(leaf.dictionary):
+                return pc.max(pc.binary_length(leaf.dictionary)).as_py()
     return 0
-
-
-def _longest_entries(column: pa.Array) -> Iterator[int]:
-    """For each dictionary in a column, at any depth, that has entries."""
-    if pa.types.is_dictionary(column.type):
-        if len(column.dictionary):
-            yield pc.max(pc.binary_length(column.dictionary.cast(pa.large_binary()))).as_py()
-    elif pa.types.is_struct(column.type):
-        for child in column.flatten():
-            yield from _longest_entries(child)
-    elif pa.types.is_nested(column.type):
-        yield from _longest_entries(column.values)
 
 
 def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,6 +1,6 @@
 """What a reader of any format gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -71,6 +71,17 @@ def without_views(dtype: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(dtype):
         return pa.dictionary(dtype.index_type, without_views(dtype.value_type), dtype.ordered)
     return pa.string() if dtype == pa.string_view() else dtype
+
+
+def leaves_of(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
+    """The arrays of plain values in columns that may be lists, maps or structs."""
+    for column in columns:
+        if pa.types.is_struct(column.type):
+            yield from leaves_of(column.flatten())
+        elif pa.types.is_nested(column.type):
+            yield from leaves_of([column.values])
+        else:
+            yield column
 
 
 def size_of(batch: pa.RecordBatch) -> int:
