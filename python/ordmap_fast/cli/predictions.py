@@ -91,7 +91,9 @@ class Predictions:
         numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
         numbers = set() if decimal == "," else numbers - {self.group}
         needed = [*self.proba, *others, *self._listed.names]
-        self.request = Request(needed, frozenset(filter(None, numbers)))
+        self.request = Request(
+            needed, frozenset(filter(None, numbers)), proba=frozenset(self.proba)
+        )
         self._missing_labels = cells.MISSING_LABELS.difference(scale)
 
     def _check_declared(self) -> None:
@@ -223,8 +225,7 @@ def _in_options(path: Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, ImportError) as error:
-        message = next((each for each in error.args if isinstance(each, om.Message)), str(error))
-        raise Failure(f"{path}: {as_flags(message)}") from error
+        raise Failure(f"{path}: {as_flags(error)}") from error
 
 
 def split(names: str | None) -> list[str]:
