@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dask.delayed import Delayed
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
 from ordmap_fast._engine.sweep import Sweep
@@ -130,7 +130,8 @@ def test_labels_pair_by_position_however_they_are_cut(proba, labels):
     ids=["local", "lazy", "categories unknown"],
 )
 def test_an_ordered_categorical_gives_the_scale(proba, labels):
-    assert om.evaluate(labels, PREDICTIONS[proba]()).compute().classes == tuple(SCALE)
+    report = om.evaluate(labels, PREDICTIONS[proba](), columns=SCALE).compute()
+    assert_same_report(report, om.evaluate(TEXT, P, classes=SCALE, columns=SCALE))
 
 
 def test_missing_labels_that_are_not_text_stay_what_they_are():
@@ -145,7 +146,7 @@ def test_a_parquet_folder_is_scored_from_columns_or_from_lists(tmp_path):
             tmp_path / f"{part}.parquet"
         )
     frame = dd.read_parquet(tmp_path)
-    expected = om.evaluate(TABLE.grade, P)
+    expected = om.evaluate(TABLE.grade, TABLE[SCALE])
     assert_same_report(om.evaluate(frame.grade, frame[SCALE]).compute(), expected)
     assert_same_report(om.evaluate(frame.text, frame.row, classes=SCALE).compute(), expected)
 
@@ -237,13 +238,15 @@ def test_series_cut_elsewhere_may_have_an_index_of_any_type(index):
         assert_array_equal(om.crps(labels, partitions(3, table)[SCALE]), om.crps(Y, P))
 
 
-def test_a_series_on_the_default_index_is_refused_beside_a_sorted_frame():
+def test_a_series_on_the_default_index_is_refused_beside_a_reordered_frame():
     table = TABLE.reset_index(drop=True)
-    frame = partitions(3, table)
+    frame, unsorted = partitions(3, table), dd.from_pandas(table.sort_values("weight"), 3, False)
     with pytest.raises(ValueError, match="same index in different orders"):
-        om.crps(table.y, frame.sort_values("weight")[SCALE])
+        om.evaluate(table.y, unsorted[SCALE])
+    report = om.evaluate(table.y.loc[unsorted.index], unsorted[SCALE]).compute()
+    assert_same_report(report, om.evaluate(Y, P))
     for same_rows in frame, frame.reset_index(drop=True), partitions():
-        assert_array_equal(om.crps(table.y, same_rows[SCALE]), om.crps(Y, P))
+        assert_same_report(om.evaluate(table.y, same_rows[SCALE]).compute(), om.evaluate(Y, P))
 
 
 def test_arguments_changed_after_the_call_do_not_change_its_result():
@@ -271,6 +274,75 @@ def test_series_of_other_rows_are_refused():
         assert_array_equal(om.crps(shuffled.values, frame[SCALE]), om.crps(local.values, P))
     with pytest.raises(ValueError, match=r"block \d: y_true has length"):
         om.crps(frame[frame.y > 0].y, frame[SCALE]).compute()
+
+
+def test_a_series_of_the_same_frame_in_another_order_is_refused():
+    frame = partitions(3).reset_index(drop=True)
+    with pytest.raises(ValueError, match=r"block \d: .* different indexes"):
+        om.crps(frame.y.map_partitions(lambda y: y[::-1]), frame[SCALE]).compute()
+
+
+@pytest.fixture(params=["csv", "parquet"])
+def parts(request, tmp_path):
+    """Nine equal files, each of which numbers its rows from 0. Most columns are not needed."""
+    table = TABLE.assign(id=range(90), **{f"spare {k}": WEIGHT + k for k in range(12)})
+    for part in range(9):
+        write = getattr(table.iloc[part * 10 : part * 10 + 10], f"to_{request.param}")
+        write(tmp_path / f"{part}.{request.param}", index=False)
+    return getattr(dd, f"read_{request.param}")(tmp_path / f"*.{request.param}")
+
+
+def merged(frame):
+    labels = dd.from_pandas(pd.DataFrame({"id": range(90), "label": Y})[::-1], 4, sort=False)
+    return frame.merge(labels, on="id", broadcast=False)
+
+
+def assert_each_score_is_beside_its_row(scored):
+    assert_allclose(scored.compute().sort_values("id").crps, om.crps(Y, P), rtol=1e-12)
+
+
+def test_scores_of_files_take_their_labels_from_the_same_frame(parts):
+    for labels in Y, parts.y.values, partitions(9).y:
+        with pytest.raises(ValueError, match=r"wrong row\. Merge the two .* compute both"):
+            om.crps(labels, parts[SCALE])
+    frame = merged(parts)
+    assert_each_score_is_beside_its_row(frame.assign(crps=om.crps(frame.label, frame[SCALE])))
+    assert_each_score_is_beside_its_row(parts.assign(crps=om.crps(parts.y, parts[SCALE])))
+    assert_allclose(om.crps(Y, parts[SCALE].compute()), om.crps(Y, P), rtol=1e-12)
+
+
+def test_scores_of_local_labels_join_a_frame_whose_divisions_are_known(tmp_path):
+    table = TABLE.assign(id=range(90), **{f"spare {k}": WEIGHT + k for k in range(12)})
+    partitions(9, table).to_parquet(tmp_path)
+    repeating = partitions(9, table.set_axis(np.arange(90) // 5))
+    for frame in repeating, dd.read_parquet(tmp_path, calculate_divisions=True):
+        assert_each_score_is_beside_its_row(frame.assign(crps=om.crps(Y, frame[SCALE])))
+
+
+def test_summaries_of_files_take_local_labels_weights_and_groups(parts):
+    for labels in Y, parts.y:
+        report = om.evaluate(labels, parts[SCALE], WEIGHT).compute()
+        assert_same_report(report, om.evaluate(Y, P, WEIGHT))
+    comparison = om.compare_rules(parts.y, parts[SCALE], Y % 3).compute()
+    assert_array_equal(comparison.mae_mode, om.compare_rules(Y, P, Y % 3).mae_mode)
+
+
+@pytest.mark.parametrize("function", [om.crps, om.evaluate])
+@pytest.mark.parametrize(
+    "move", [merged, lambda f: f.shuffle("id"), lambda f: f.set_index("fold")], ids="msi"
+)
+def test_rows_that_have_changed_partitions_are_not_paired_by_position(function, move):
+    unmoved = partitions(3, TABLE.assign(id=range(90)))
+    frame = move(unmoved)
+    for labels, proba in [
+        (Y, frame[SCALE]),
+        (frame.y.values, frame[SCALE]),
+        (frame.y, frame[SCALE].values),
+        (frame.y, unmoved[SCALE]),
+    ]:
+        with pytest.raises(ValueError, match=r"by position: .* Merge the two on an id"):
+            function(labels, proba)
+    assert_same_report(om.evaluate(frame.y, frame[SCALE]).compute(), om.evaluate(Y, P))
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ import numpy as np
 from .._engine.options import Keywords
 from .._errors import RowError
 
+ONE_FRAME_CURE = "Merge the two on an id column, and take both from the merged frame"
+
 
 @dataclass
 class ArrayBlocks:
@@ -29,9 +31,13 @@ class ArrayBlocks:
         chunks = tuple((1,) * count for count in self.proba.numblocks)
         return list(self._apply(work, "summarize", object, chunks).to_delayed().flat)
 
+    @property
+    def no_rows(self) -> np.ndarray:
+        return np.empty((0, self.proba.shape[-1]), self.proba.dtype)
+
     def _sample(self, work: Callable[..., Any]) -> np.ndarray:
         """Run on no rows, which checks the keywords now and shows the type of the result."""
-        return work(np.empty((0, self.proba.shape[-1]), self.proba.dtype), *_blank(self.columns))
+        return work(self.no_rows, *_blank(self.columns))
 
     def _apply(self, work: Callable[..., Any], name: str, dtype: Any, chunks: Any) -> Any:
         return da.map_blocks(
@@ -55,21 +61,36 @@ def _on_block(proba: Any, *columns: Any, work: Callable[..., Any], block_id: Any
 
 @dataclass
 class FrameBlocks:
-    """A frame, or a series of lists, and series with as many partitions."""
+    """A frame, or a series of lists, and series with as many partitions.
+
+    `foreign` names an argument that is not from the frame of `proba`, if there is one.
+    """
 
     proba: Any
     columns: list[Any]
     keywords: Keywords
+    foreign: str | None = None
 
     def map(self, work: Callable[..., Any], name: str) -> Any:
+        # Dask would put such a result beside its frame by a shuffle on an index that may repeat.
+        if self.foreign and not self.proba.known_divisions and self.proba.npartitions > 1:
+            raise ValueError(
+                f"{self.foreign} is not from the frame of proba, whose divisions are unknown, so"
+                f" Dask could put a result beside the wrong row. {ONE_FRAME_CURE};"
+                " or compute both first"
+            )
         return self._apply(work, name, self._sample(work))
 
     def summaries(self, work: Callable[..., Any]) -> list[Any]:
         self._sample(work)
         return self._apply(work, "summarize", (None, object)).to_delayed()
 
+    @property
+    def no_rows(self) -> Any:
+        return self.proba._meta
+
     def _sample(self, work: Callable[..., Any]) -> Any:
-        return work(self.proba._meta, *_blank(self.columns))
+        return work(self.no_rows, *_blank(self.columns))
 
     def _apply(self, work: Callable[..., Any], name: str, meta: Any) -> Any:
         return self.proba.map_partitions(
@@ -95,12 +116,13 @@ def _on_partition(
 
 
 def _refuse_other_rows(own: Any, other: Any) -> None:
-    """A shuffle moves rows between partitions, where the local check of the index is blind."""
-    if len(own) == len(other) and not (own.equals(other) or any(map(is_numbered, (own, other)))):
-        raise ValueError(
-            "proba and a series beside it have different indexes: take both from one frame, or"
-            " pair rows by position with the series' .values"
-        )
+    """An index that counts the rows pairs with any other, but for the same numbers reordered."""
+    if len(own) != len(other) or own.equals(other):
+        return
+    for counting, rest in (own, other), (other, own):
+        if is_numbered(counting) and not (rest.dtype.kind == "i" and is_numbered(np.sort(rest))):
+            return
+    raise ValueError(f"proba and a series beside it have different indexes. {ONE_FRAME_CURE}")
 
 
 def is_numbered(index: Any) -> bool:

@@ -11,7 +11,8 @@ from .._engine.options import Keywords, parse_options
 from .._intake import as_column, is_lazy
 from .._intake.column import Factor
 from .._intake.scale import label_list
-from .blocks import ArrayBlocks, FrameBlocks, is_numbered
+from .._rows.scores import crps
+from .blocks import ONE_FRAME_CURE, ArrayBlocks, FrameBlocks, is_numbered
 
 
 def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks | FrameBlocks:
@@ -24,13 +25,23 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
     for name in ("classes", "columns"):  # The caller may change a list before it is computed.
         if (labels := keywords.get(name)) is not None:
             keywords[name] = label_list(labels, name)
-    if options.classes is None:
-        keywords["classes"] = _declared_order(columns["y_true"], proba)
+    blocks: ArrayBlocks | FrameBlocks
     if _is_frame(proba):
-        paired = [_beside_frame(values, name, proba) for name, values in columns.items()]
-        return FrameBlocks(proba, paired, keywords)
-    proba = da.moveaxis(proba, options.axis, -1).rechunk({-1: -1})
-    keywords["axis"] = -1
+        blocks = _split_frame(proba, columns, keywords)
+    else:
+        keywords["axis"] = -1
+        blocks = _split_array(da.moveaxis(proba, options.axis, -1), columns, keywords)
+    if options.classes is None and (order := _declared_order(columns["y_true"])) is not None:
+        import pandas as pd
+
+        # An order that only the labels declare is held to stricter rules than `classes` is.
+        crps(pd.Categorical([], order, ordered=True), blocks.no_rows, **keywords)
+        blocks.keywords = {**keywords, "classes": order}
+    return blocks
+
+
+def _split_array(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks:
+    proba = proba.rechunk({-1: -1})
     paired = [_as_array(values, name) for name, values in columns.items()]
     if any(c is not None and not _pair_blindly(c, proba) for c in paired):
         proba = _measured(proba)
@@ -42,30 +53,56 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
     return ArrayBlocks(proba, paired, keywords)
 
 
-def _declared_order(y_true: Any, proba: Any) -> list[Any] | None:
+def _split_frame(proba: Any, columns: dict[str, Any], keywords: Keywords) -> FrameBlocks:
+    given = {name: values for name, values in columns.items() if values is not None}
+    foreign = [name for name, values in given.items() if not _of_one_frame(values, proba)]
+    if not foreign:
+        return FrameBlocks(proba, list(columns.values()), keywords)
+    _refuse_unordered(proba, "proba", foreign[0])
+    # Dask joins small Parquet files by the columns that a query needs. This settles the cuts.
+    proba = proba.optimize()
+    sizes = tuple(proba.map_partitions(len).compute())
+    paired = {name: _beside_frame(values, name, proba, sizes) for name, values in given.items()}
+    return FrameBlocks(proba, list(map(paired.get, columns)), keywords, foreign[0])
+
+
+def _declared_order(y_true: Any) -> list[Any] | None:
     if not is_lazy(y_true):
         return None if y_true is None else as_column(y_true, "y_true").order
     if not (_is_frame(y_true) and y_true.ndim == 1 and y_true.dtype.name == "category"):
         return None
-    if y_true.cat.known:
-        return as_column(y_true._meta, "y_true").order
-    if _partitioned_alike(y_true, proba):
-        return None  # Each partition brings its own.
-    return as_column(y_true.partitions[0].compute(), "y_true").order  # `as_known` would reorder.
+    # `as_known` would reorder the categories.
+    first = y_true._meta if y_true.cat.known else y_true.partitions[0].compute()
+    return as_column(first, "y_true").order
 
 
 def _is_frame(values: Any) -> bool:
     return is_lazy(values) and not isinstance(values, da.Array)
 
 
-def _partitioned_alike(values: Any, proba: Any) -> bool:
-    return _is_frame(values) and _is_frame(proba) and values.npartitions == proba.npartitions
+def _of_one_frame(values: Any, proba: Any) -> bool:
+    from dask.dataframe.api import are_co_aligned
+
+    return _is_frame(values) and are_co_aligned(values.expr, proba.expr)
+
+
+def _refuse_unordered(frame: Any, name: str, other: str) -> None:
+    """Rows keep the order of their source for as long as none leaves its partition."""
+    from dask.dataframe.api import are_co_aligned
+
+    if not are_co_aligned(*frame.expr.walk()):
+        raise ValueError(
+            f"{name} cannot be paired with {other} by position: its rows have moved between"
+            " partitions, as in a merge, and Dask may then order them differently each time."
+            f" {ONE_FRAME_CURE}"
+        )
 
 
 def _as_array(values: Any, name: str) -> Any:
     if values is None or isinstance(values, da.Array):
         return values
     if is_lazy(values):
+        _refuse_unordered(values, name, "proba")
         return values.map_partitions(np.asarray, meta=np.asarray(values._meta))
     column = as_column(values, name)
     piece = column.read(0, math.prod(column.shape))
@@ -100,24 +137,17 @@ def _recut(column: Any, name: str, chunks: Any) -> Any:
     return column.rechunk(chunks) if is_lazy(column) else da.from_array(column, chunks, name=False)
 
 
-def _beside_frame(values: Any, name: str, proba: Any) -> Any:
-    if values is None or _partitioned_alike(values, proba):
-        return values
-    column = _as_array(values, name)
-    if not _is_measured(column) and column.numblocks == (proba.npartitions,):
-        return _as_series(column)
-    numbered = hasattr(values, "loc") and not is_lazy(values) and is_numbered(values.index)
-    # Numbers pair with any index by position, unless it holds those numbers in another order.
-    rows = proba.index if numbered and proba.index.dtype.kind in "iuf" else None
-    sizes, rows = dask.compute(proba.map_partitions(len), rows)
-    chunks = (tuple(sizes),)
-    if rows is not None:
-        as_column(values, name, rows)
-    series = _as_series(_recut(column, name, chunks))
-    if numbered or not hasattr(values, "loc"):
+def _beside_frame(values: Any, name: str, proba: Any, sizes: tuple[int, ...]) -> Any:
+    series = _as_series(_recut(_as_array(values, name), name, (sizes,)))
+    if not hasattr(values, "loc"):
+        return series
+    if not is_lazy(values) and is_numbered(values.index):
+        # Numbers pair with any index by position, unless it holds those numbers in another order.
+        if proba.index.dtype.kind in "iuf":
+            as_column(values, name, proba.index.compute())
         return series
     # The index travels along, to be checked against that of each partition.
-    index = _as_series(_recut(_as_array(values.index, name), name, chunks))
+    index = _as_series(_recut(_as_array(values.index, name), name, (sizes,)))
     return series.map_partitions(_on_index, index, meta=series._meta, enforce_metadata=False)
 
 
