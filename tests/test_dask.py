@@ -303,7 +303,7 @@ def assert_each_score_is_beside_its_row(scored):
 
 def test_scores_of_files_take_their_labels_from_the_same_frame(parts):
     for labels in Y, parts.y.values, partitions(9).y:
-        with pytest.raises(ValueError, match=r"wrong row\. Merge the two .* compute both"):
+        with pytest.raises(ValueError, match=r"wrong row\. .* merging on an id .* compute both"):
             om.crps(labels, parts[SCALE])
     frame = merged(parts)
     assert_each_score_is_beside_its_row(frame.assign(crps=om.crps(frame.label, frame[SCALE])))
@@ -339,10 +339,25 @@ def test_rows_that_have_changed_partitions_are_not_paired_by_position(function, 
         (frame.y.values, frame[SCALE]),
         (frame.y, frame[SCALE].values),
         (frame.y, unmoved[SCALE]),
+        (frame.y.values, frame[SCALE].values),
+        (Y, frame[SCALE].values),
     ]:
-        with pytest.raises(ValueError, match=r"by position: .* Merge the two on an id"):
+        with pytest.raises(ValueError, match=r"by position: .* columns of one frame"):
             function(labels, proba)
     assert_same_report(om.evaluate(frame.y, frame[SCALE]).compute(), om.evaluate(Y, P))
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks", "p2p"])
+def test_arrays_that_are_shuffled_apart_are_refused_whatever_the_method(method):
+    frame = partitions().merge(partitions(3)[["weight"]], on="weight", shuffle_method=method)
+    with pytest.raises(ValueError, match="by position"):
+        om.evaluate(frame.y.values, frame[SCALE].values)
+
+
+def test_arrays_that_are_reordered_together_are_paired():
+    both, order = partitions().shuffle("fold")[["y", *SCALE]].values, np.argsort(WEIGHT)
+    for labels, proba in (both[:, 0], both[:, 1:]), (Y[order], da.from_array(P, 25)[order]):
+        assert_same_report(om.evaluate(labels, proba).compute(), om.evaluate(Y, P))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import numpy as np
 from .._engine.options import Keywords
 from .._errors import RowError
 
-ONE_FRAME_CURE = "Merge the two on an id column, and take both from the merged frame"
+ONE_FRAME_CURE = "Pass both as columns of one frame, merging on an id if they are in two"
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Cutting labels, weights and groups where the predictions are cut."""
 
 import math
+import re
 from typing import Any
 
 import dask
@@ -13,6 +14,8 @@ from .._intake.column import Factor
 from .._intake.scale import label_list
 from .._rows.scores import crps
 from .blocks import ONE_FRAME_CURE, ArrayBlocks, FrameBlocks, is_numbered
+
+_SHUFFLE = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p)-\w+")
 
 
 def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks | FrameBlocks:
@@ -43,6 +46,9 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
 def _split_array(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks:
     proba = proba.rechunk({-1: -1})
     paired = [_as_array(values, name) for name, values in columns.items()]
+    for name, column in zip(columns, paired, strict=True):
+        if column is not None and _shuffles(column) != _shuffles(proba):
+            raise _unordered(name, "proba")
     if any(c is not None and not _pair_blindly(c, proba) for c in paired):
         proba = _measured(proba)
     for position, (name, column) in enumerate(zip(columns, paired, strict=True)):
@@ -91,11 +97,25 @@ def _refuse_unordered(frame: Any, name: str, other: str) -> None:
     from dask.dataframe.api import are_co_aligned
 
     if not are_co_aligned(*frame.expr.walk()):
-        raise ValueError(
-            f"{name} cannot be paired with {other} by position: its rows have moved between"
-            " partitions, as in a merge, and Dask may then order them differently each time."
-            f" {ONE_FRAME_CURE}"
-        )
+        raise _unordered(name, other)
+
+
+def _shuffles(array: Any) -> set[str]:
+    """Return the shuffles of frames that an array went through. Only its tasks' names tell.
+
+    Each array taken from a merged frame runs a shuffle of its own, with an order of its own.
+    """
+    layers = array.dask.layers.values() if is_lazy(array) else ()
+    keys = (key for layer in layers if layer.is_materialized() for key in layer)
+    names = {key[0] if isinstance(key, tuple) else key for key in keys}
+    return set(_SHUFFLE.findall(" ".join(map(str, names))))
+
+
+def _unordered(name: str, other: str) -> ValueError:
+    return ValueError(
+        f"{name} cannot be paired with {other} by position: rows have moved between partitions, as"
+        f" in a merge, and Dask may then order them differently each time. {ONE_FRAME_CURE}"
+    )
 
 
 def _as_array(values: Any, name: str) -> Any:
