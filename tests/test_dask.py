@@ -238,6 +238,12 @@ def test_series_cut_elsewhere_may_have_an_index_of_any_type(index):
         assert_array_equal(om.crps(labels, partitions(3, table)[SCALE]), om.crps(Y, P))
 
 
+def test_labels_on_a_multiindex_pair_with_a_frame_that_counts_its_rows():
+    labels = TABLE.set_index(["fold", "weight"]).y
+    frame = partitions(1, TABLE.reset_index(drop=True))
+    assert_array_equal(om.crps(labels, frame[SCALE]), om.crps(Y, P))
+
+
 def test_a_series_on_the_default_index_is_refused_beside_a_reordered_frame():
     table = TABLE.reset_index(drop=True)
     frame, unsorted = partitions(3, table), dd.from_pandas(table.sort_values("weight"), 3, False)

@@ -107,22 +107,29 @@ def _on_partition(
     proba: Any, *columns: Any, work: Callable[..., Any], partition_info: Any = None
 ) -> Any:
     def checked() -> Any:
-        for column in columns:
-            if column is not None:
-                _refuse_other_rows(column.index, proba.index)
-        return work(proba, *columns)
+        return work(proba, *(_on_rows(column, proba.index) for column in columns))
 
     return _blaming(partition_info["number"], checked)
 
 
-def _refuse_other_rows(own: Any, other: Any) -> None:
-    """An index that counts the rows pairs with any other, but for the same numbers reordered."""
-    if len(own) != len(other) or own.equals(other):
-        return
-    for counting, rest in (own, other), (other, own):
-        if is_numbered(counting) and not (rest.dtype.kind == "i" and is_numbered(np.sort(rest))):
-            return
+def _on_rows(column: Any, index: Any) -> Any:
+    """Return the series on `index`, unless its own says that it holds other rows."""
+    if column is None or len(column) != len(index) or column.index.equals(index):
+        return column
+    own = column.index
+    # Text of two types is unequal to pandas 2.
+    if (
+        _counts(own, index)
+        or _counts(index, own)
+        or own.astype(object).equals(index.astype(object))
+    ):
+        return column.set_axis(index)
     raise ValueError(f"proba and a series beside it have different indexes. {ONE_FRAME_CURE}")
+
+
+def _counts(index: Any, other: Any) -> bool:
+    """An index that counts the rows pairs with any other, but for the same numbers reordered."""
+    return is_numbered(index) and not (other.dtype.kind == "i" and is_numbered(np.sort(other)))
 
 
 def is_numbered(index: Any) -> bool:
