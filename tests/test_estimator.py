@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
@@ -27,6 +29,7 @@ X = RNG.normal(size=(150, 2))
 Y = np.digitize(X[:, 0] + RNG.logistic(size=150), [-0.5, 0.5])
 LABELS = np.array(LEVELS)[Y]
 ORDERED = pd.Categorical(LABELS, LEVELS, ordered=True)
+GRADES = pd.Categorical.from_codes(Y, [*"abcd"], ordered=True)
 
 
 def wrapped(**parameters):
@@ -83,20 +86,26 @@ def test_scikit_learns_metrics_are_right_for_string_labels(make, scoring):
 @each_estimator
 @pytest.mark.filterwarnings("ignore:A column-vector y")
 @pytest.mark.parametrize(
-    "y",
+    "container",
     [
-        ORDERED,
-        pd.Series(ORDERED),
-        pd.DataFrame({"y": ORDERED}),
-        pl.Series(LABELS, dtype=pl.Enum(LEVELS)),
-        pl.DataFrame({"y": pl.Series(LABELS, dtype=pl.Enum(LEVELS))}),
-        pa.array(ORDERED),
-        pd.Series(pd.arrays.ArrowExtensionArray(pa.array(ORDERED))),
-        pa.chunked_array([pa.array(ORDERED)]),
+        lambda y: y,
+        pd.Series,
+        lambda y: pd.DataFrame({"y": y}),
+        lambda y: dd.from_pandas(pd.Series(y), 2),
+        lambda y: pl.Series(list(y), dtype=pl.Enum(y.categories)),
+        lambda y: pl.DataFrame({"y": pl.Series(list(y), dtype=pl.Enum(y.categories))}),
+        pa.array,
+        lambda y: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(y))),
+        lambda y: pa.chunked_array([pa.array(y[:70]), pa.array(y[70:])]),
+        lambda y: pa.table({"y": pa.array(y)}),
     ],
 )
-def test_an_ordered_column_declares_the_scale(make, y):
-    assert make().fit(X, y).scale_.tolist() == LEVELS
+def test_an_ordered_column_declares_a_sorted_scale_and_any_other_needs_classes(make, container):
+    assert make().fit(X, container(GRADES)).scale_.tolist() == [*"abcd"]
+    with pytest.raises(ValueError, match=r"pass classes=\['low', 'medium', 'high'\]"):
+        make().fit(X, container(ORDERED))
+    decisions = make(classes=LEVELS).fit(X, container(ORDERED)).predict(X)
+    assert_array_equal(decisions, np.array(LEVELS)[make().fit(X, Y).predict(X)])
 
 
 def test_polars_labels_need_no_pyarrow():
@@ -104,10 +113,10 @@ def test_polars_labels_need_no_pyarrow():
 import sys; sys.modules["pyarrow"] = None
 import polars as pl
 from ordmap_fast.models import CumulativeLinkModel
-y = pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))
+y = pl.Series(["a", "b"], dtype=pl.Enum(["a", "b", "c"]))
 print(*CumulativeLinkModel().fit([[0], [0]], y).scale_)
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["b", "a"]
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [*"abc"]
 
 
 @each_estimator
@@ -122,6 +131,9 @@ print(*CumulativeLinkModel().fit([[0], [0]], y).scale_)
         pd.Categorical(Y),
         pl.Series(LABELS, dtype=pl.Categorical),
         pa.array(LABELS).dictionary_encode(),
+        pa.chunked_array(
+            [pa.array(GRADES[:70]), pa.array(GRADES[70:].reorder_categories([*"dcba"]))]
+        ),
     ],
 )
 def test_labels_without_an_order_are_refused(make, y):
@@ -156,7 +168,9 @@ def test_a_bad_scale_or_loss_is_refused_by_fit(make, parameters, y, error, messa
 @each_estimator
 def test_labels_renumbered_by_scikit_learn_are_refused_with_the_cure(make):
     with pytest.raises(ValueError, match="cross_val_predict"):
-        cross_val_predict(make(classes=LEVELS), X, LABELS, method="predict_proba")
+        cross_val_predict(make(classes=LEVELS), X, ORDERED, method="predict_proba")
+    with pytest.raises(ValueError, match="wrap the ensemble"):
+        BaggingClassifier(make(classes=LEVELS), 2).fit(X, ORDERED)
 
 
 @each_estimator

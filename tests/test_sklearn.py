@@ -8,20 +8,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import ordmap_fast as om
-from ordmap_fast.models import CumulativeLinkModel, LikelihoodNetwork
+from ordmap_fast.models import CumulativeLinkModel
 from ordmap_fast.sklearn import OrdMAPClassifier, make_crps_scorer
 
 LEVELS = ["low", "medium", "high"]
@@ -117,7 +119,8 @@ def test_xgboost_takes_any_labels_a_missing_class_and_an_eval_set(scale, in_pipe
 @pytest.mark.parametrize("scale", [[1.5, 1.0, 0.5], pd.interval_range(0, 3)])
 def test_fractions_and_intervals_serve_as_classes(scale):
     y = pd.Categorical.from_codes(Y, scale, ordered=True)
-    model, plain = (OrdMAPClassifier(LogisticRegression()).fit(X, labels) for labels in (y, Y))
+    model = OrdMAPClassifier(LogisticRegression(), scale).fit(X, y)
+    plain = OrdMAPClassifier(LogisticRegression()).fit(X, Y)
     assert model.predict(X).tolist() == [scale[k] for k in plain.predict(X)]
     assert make_crps_scorer()(model, X, y) == pytest.approx(make_crps_scorer()(plain, X, Y))
 
@@ -238,25 +241,47 @@ def test_a_label_in_a_parameter_is_numbered_or_refused():
         OrdMAPClassifier(LogisticRegression(class_weight={0: 10}), stars).fit(X, 1 + Y / 2)
 
 
+@pytest.mark.parametrize("dummy", [DummyRegressor, DummyClassifier])
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_constant_that_fills_a_feature_is_no_label(dummy, searched):
+    booster = pytest.importorskip("xgboost").XGBClassifier(n_estimators=2, n_jobs=1)
+    rows = np.tile([[3.0, 3], [3, 1], [np.nan, 3], [2, 3]], (10, 1))
+    inner = make_pipeline(IterativeImputer(dummy(strategy="constant", constant=3)), booster)
+    if searched:
+        inner = GridSearchCV(inner, {"iterativeimputer__estimator__constant": [3]}, cv=2)
+    fitted = OrdMAPClassifier(inner).fit(rows, 1 + np.arange(40) % 5).estimator_
+    imputer = (fitted.best_estimator_ if searched else fitted)[0]
+    assert imputer.transform([[np.nan, 1]]).tolist() == [[3, 1]]
+
+
+def test_a_parameter_is_numbered_only_where_its_owner_takes_labels():
+    class Shift(StandardScaler):
+        def __init__(self, constant=2):
+            super().__init__()
+            self.constant = constant
+
+    pipeline = Pipeline([("shift", Shift()), ("model", LogisticRegression())])
+    grid = {"model": [DummyClassifier(strategy="constant")], "model__constant": [2]}
+    search = GridSearchCV(pipeline, grid | {"shift__constant": [1.5]}, cv=2)
+    model = OrdMAPClassifier(search, [0.5, 1, 1.5, 2]).fit(X, 1 + Y / 2)
+    assert model.predict(X[:1]) == 2
+    assert model.estimator_.estimator[0].constant == 2
+    assert model.estimator_.best_estimator_[0].constant == 1.5
+
+
 def test_validation_labels_are_numbered_like_the_training_labels():
     def booster_losses(y, scale):
         booster = LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1)
         params = {"eval_X": (X[:50],), "eval_y": (y[:50],), "eval_class_weight": [{scale[0]: 9}]}
         return OrdMAPClassifier(booster, scale).fit(X, y, **params).estimator_.evals_result_
 
-    def network_losses(y, scale):
-        network = LikelihoodNetwork("cl", random_state=0, epochs=2, hidden_layer_sizes=[2])
-        model = OrdMAPClassifier(network, scale).fit(X, y, X_val=X[:50], y_val=y[:50])
-        return model.estimator_.validation_errors_.tolist()
-
-    for losses in (booster_losses, network_losses):
-        assert losses(1 + Y / 2, [1, 1.5, 2]) == losses(Y, [0, 1, 2])
+    assert booster_losses(1 + Y / 2, [1, 1.5, 2]) == booster_losses(Y, [0, 1, 2])
 
 
 def test_cross_validate_gives_out_of_fold_probabilities_on_the_whole_scale():
     y = pd.Series(pd.Categorical(LABELS, ["low", "mild", "medium", "high"], ordered=True))
     options = {"return_estimator": True, "return_indices": True, "scoring": make_crps_scorer()}
-    folds = cross_validate(CumulativeLinkModel(), X, y, cv=2, **options)
+    folds = cross_validate(CumulativeLinkModel(classes=y.dtype), X, y, cv=2, **options)
     for model, train in zip(folds["estimator"], folds["indices"]["train"], strict=True):
         expected = CumulativeLinkModel().fit(X[train], Y[train]).predict_proba(X)
         assert_allclose(on_scale(model, y.cat.categories), np.insert(expected, 1, 0, 1), atol=1e-6)
@@ -301,7 +326,7 @@ def test_the_scorer_finds_the_scale_inside_another_estimator(wrap):
     "wrap", [*PASSING_ON.values(), lambda model: CalibratedClassifierCV(model, cv=2)]
 )
 def test_a_scale_learnt_from_ordered_labels_is_found_in_the_fitted_copy(wrap):
-    scale = [1, 2, 0]
+    scale = ["a", "b", "c"]
     ordered = pd.Series(pd.Categorical.from_codes(Y, scale, ordered=True))
     model, plain = wrap(CumulativeLinkModel()).fit(X, ordered), np.array(scale)[Y]
     expected = -by_definition(Y, on_scale(model, scale)).mean()
@@ -342,6 +367,22 @@ def test_a_grid_search_scores_each_fold_with_its_weights(routing, n_jobs, in_dic
             n_jobs=n_jobs,
         ).fit(X, LABELS, sample_weight=WEIGHTS)
     assert_allclose(search.cv_results_["mean_test_score"], expected)
+
+
+@pytest.mark.parametrize(("asked", "weights"), [(True, WEIGHTS), ("size", WEIGHTS), (False, None)])
+def test_the_scorer_gets_the_weights_that_it_requests(asked, weights):
+    folds = [(np.arange(200), np.arange(200))]
+    params = {"size" if asked == "size" else "sample_weight": WEIGHTS}
+    with config_context(enable_metadata_routing=True):
+        scorer = make_crps_scorer().set_score_request(sample_weight=asked)
+        model = LogisticRegression().set_fit_request(sample_weight=asked is False)
+        found = cross_validate(
+            model, X, Y, scoring=scorer, cv=folds, params=params, return_estimator=True
+        )
+    losses = by_definition(Y, found["estimator"][0].predict_proba(X))
+    assert found["test_score"][0] == pytest.approx(-np.average(losses, weights=weights))
+    with pytest.raises(RuntimeError, match="enable_metadata_routing=True"):
+        scorer.set_score_request(sample_weight=asked)
 
 
 def test_a_member_may_give_its_classes_as_the_numbers_that_an_ensemble_makes():

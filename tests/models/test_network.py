@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ordmap_fast as om
 from ordmap_fast.models import LikelihoodNetwork
 from ordmap_fast.models._network import _hold_out
+from ordmap_fast.sklearn import OrdMAPClassifier
 from ordmap_fast.torch import LIKELIHOODS
 
 LEVELS = np.array(["low", "medium", "high", "extreme"])
@@ -231,3 +232,15 @@ def test_a_failed_refit_does_not_pair_the_old_network_with_the_new_scale():
 def test_fractional_validation_labels_do_not_widen_the_scale():
     with pytest.raises(ValueError, match="continuous"):
         brief("ul").fit(X, Y, X_val=X_NEW, y_val=Y_NEW + 0.5)
+
+
+def test_a_wrapped_networks_validation_labels_are_numbered_like_the_training_labels():
+    rows, places = np.linspace(-1, 1, 30)[:, None], np.arange(30) // 10
+
+    def errors(scale):
+        network = LikelihoodNetwork("cl", random_state=0, epochs=2, hidden_layer_sizes=[2])
+        y = np.array(scale)[places]
+        model = OrdMAPClassifier(network, scale).fit(rows, y, X_val=rows[::2], y_val=y[::2])
+        return model.estimator_.validation_errors_.tolist()
+
+    assert errors([1, 1.5, 2]) == errors([0, 1, 2])

@@ -42,7 +42,7 @@ class LikelihoodNetwork(OrdinalClassifier):
     mixture_rate : "auto", float or sequence of floats
         For "aul": its r, or candidates for it. "auto" is 0.05, 0.1, ..., 0.95.
     classes : sequence, optional
-        The scale, lowest first. Needed unless `y` is numeric or an ordered categorical.
+        The scale, lowest first. Needed unless `y` is numeric, or ordered as it sorts.
     random_state : int, RandomState or None
         Decides the validation rows, the initial weights and the batches.
     penalty : float or sequence of floats

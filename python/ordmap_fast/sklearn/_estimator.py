@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
-from ordmap_fast._intake import as_column, is_lazy
-from ordmap_fast._intake.scale import label_list
 from ordmap_fast.extras import needs_extra
 
 with needs_extra("sklearn"):
@@ -16,7 +14,7 @@ with needs_extra("sklearn"):
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
-_ASK_FOR_ORDER = "pass classes=[lowest, ..., highest], or give y as an ordered categorical"
+_ASK_FOR_ORDER = "pass classes=[lowest, ..., highest]"
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -53,6 +51,12 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
         scale, declared = declared_scale(y, classes), True
         if scale is None:
             scale, declared = numeric_scale(labels, also_seen), False
+        if classes is None and (scale != np.sort(scale)).any():
+            raise ValueError(
+                f"the order of y is not the sorted one: pass classes={scale.tolist()}."
+                " scikit-learn's ensembles and cross_val_predict renumber labels in sorted order,"
+                " which an estimator can only notice if it knows its classes"
+            )
         if len(scale) < 2:
             raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class(es)")
         indices = positions(labels, scale, "y")
@@ -88,7 +92,7 @@ def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
         classes = _order_of(y)
     if classes is None:
         return None
-    labels = label_list(classes, "classes")
+    labels = list(om.evaluate(None, [], classes=classes).classes)
     if len({isinstance(label, str) for label in labels}) > 1 or np.ndim(labels) != 1:
         raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {labels}")
     given = np.asarray(classes) if hasattr(classes, "__array__") else np.array(labels)
@@ -130,11 +134,24 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
 
 
 def _order_of(y: Any) -> Any:
-    """The categories of an ordered pandas, Polars or Arrow column, or None for other types."""
-    if type(y).__module__.startswith("polars."):  # `as_column` would need PyArrow for these.
-        dtype = y.dtypes[0] if hasattr(y, "dtypes") else y.dtype
-        return dtype if type(dtype).__name__ == "Enum" else None
-    column = as_column(y.compute() if is_lazy(y) else y, "y")
-    if column.coded and column.order is None:
-        raise ValueError(f"y is a categorical without one declared order: {_ASK_FOR_ORDER}")
-    return column.order
+    """What lists the categories of an ordered pandas, Polars or Arrow column, or None."""
+    y = y.compute() if hasattr(y, "dask") else y
+    dtype = getattr(y, "dtype", None)
+    if dtype is None and hasattr(y, "dtypes"):
+        dtype = next(iter(y.dtypes))
+    kind = type(dtype).__name__
+    if kind == "Enum" or getattr(dtype, "ordered", False):
+        return dtype
+    if kind == "ArrowDtype" or type(y).__module__.startswith("pyarrow"):
+        import pyarrow as pa
+
+        y = y.column(0) if hasattr(y, "column") else y
+        column = pa.chunked_array(pa.array(y) if kind == "ArrowDtype" else y)
+        if not pa.types.is_dictionary(column.type):
+            return None
+        orders = {tuple(chunk.dictionary.to_pylist()) for chunk in column.chunks}
+        if column.type.ordered and len(orders) == 1:
+            return orders.pop()
+    elif not kind.startswith("Categorical"):
+        return None
+    raise ValueError(f"y is a categorical without one declared order: {_ASK_FOR_ORDER}")

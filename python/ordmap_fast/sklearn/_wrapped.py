@@ -16,6 +16,7 @@ from ordmap_fast.sklearn._estimator import (
 
 with needs_extra("sklearn"):
     from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.dummy import DummyClassifier
     from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
     from sklearn.frozen import FrozenEstimator
     from sklearn.linear_model import LogisticRegressionCV
@@ -36,7 +37,7 @@ _SEALED = (FrozenEstimator, OneVsRestClassifier)
 _FITTED_PARTS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_")
 _GRIDS = ("param_grid", "param_distributions")
 _KEYED_BY_LABEL = ("class_weight", "class_weights", "sampling_strategy")
-_ONE_LABEL = ("constant", "pos_label")
+_METHODS_OF_CLASSES = ("predict_proba", "decision_function", "fit_resample")
 
 
 def scale_within(estimator: Any) -> ArrayLike | None:
@@ -69,11 +70,14 @@ class Codes:
 
     def rewrite(self, estimator: Any, declared: NDArray[Any] | None) -> None:
         """Put codes for the labels in the parameters of a clone and of everything in it."""
-        for part in _parts(estimator, _SEALED):
-            if hasattr(part, "set_params"):
-                for name, value in part.get_params(deep=False).items():
-                    if (coded := self._parameter(name, value)) is not value:
-                        part.set_params(**{name: coded})
+        parts = list(_parts(estimator, _SEALED))
+        told = [p for p in parts if any(hasattr(p, method) for method in _METHODS_OF_CLASSES)]
+        for part in filter(lambda part: hasattr(part, "set_params"), parts):
+            for name, value in part.get_params(deep=False).items():
+                if name in _GRIDS:
+                    part.set_params(**{name: self._grid(value, part.estimator, told)})
+                elif part in told and (coded := self._parameter(part, name, value)) is not value:
+                    part.set_params(**{name: coded})
         narrow = _without_empty_classes(estimator)
         for part in _ordinal_parts(estimator):
             scale = declared_scale(None, declared if part.classes is None else part.classes)
@@ -97,28 +101,44 @@ class Codes:
         if name.endswith(("eval_y", "y_val")):
             return positions(column_or_1d(value), self.labels, name)
         if name.endswith("eval_class_weight"):
-            return [self._parameter("class_weight", weights) for weights in value]
+            return [self._parameter(None, "class_weight", weights) for weights in value]
         return value
 
-    def _parameter(self, path: str, value: Any) -> Any:
+    def _parameter(self, owner: Any, path: str, value: Any) -> Any:
         name = path.rpartition("__")[2]
         if name in _KEYED_BY_LABEL and isinstance(value, dict):
             pairs = zip(self._of(list(value), path), value.values(), strict=True)
             return {code: amount for code, amount in pairs if code < len(self.seen)}
-        if name in _ONE_LABEL and value is not None:
-            return self._of([value], path)[0]
-        if name in _GRIDS and isinstance(value, list | tuple):
-            return [self._parameter(path, grid) for grid in value]
-        if name in _GRIDS and isinstance(value, dict):
-            return value | {
-                key: [self._parameter(key, candidate) for candidate in candidates]
-                for key, candidates in value.items()
-                if isinstance(candidates, list | tuple | np.ndarray)
-            }
-        return value
+        is_label = name == "pos_label" or (
+            name == "constant" and isinstance(owner, DummyClassifier)
+        )
+        return self._of([value], path)[0] if is_label and value is not None else value
+
+    def _grid(self, grid: Any, estimator: Any, told: list[Any]) -> Any:
+        """Number the candidates for parameters of the parts in `told`."""
+        if isinstance(grid, list | tuple):
+            return [self._grid(each, estimator, told) for each in grid]
+        return grid | {
+            path: [self._parameter(owner, path, candidate) for candidate in candidates]
+            for path, candidates in grid.items()
+            if isinstance(candidates, list | tuple | np.ndarray)
+            for owner in _owners(path, estimator, grid)
+            if owner in told
+        }
 
     def _of(self, labels: list[Any], name: str) -> list[int]:
         return positions(np.fromiter(labels, object), self.labels, name).tolist()
+
+
+def _owners(path: str, estimator: Any, grid: dict[str, Any]) -> list[Any]:
+    """The estimators on which a search may set a parameter: a grid can swap them too."""
+    owner = path.rpartition("__")[0]
+    if not owner:
+        return [estimator]
+    if owner in grid:
+        return list(grid[owner])
+    outer = [each for each in _owners(owner, estimator, grid) if hasattr(each, "get_params")]
+    return [each.get_params().get(owner.rpartition("__")[2]) for each in outer]
 
 
 def needs_codes(estimator: Any, scale: NDArray[Any], declared: bool) -> bool:
@@ -140,11 +160,12 @@ def needs_codes(estimator: Any, scale: NDArray[Any], declared: bool) -> bool:
 def _parts(value: Any, sealed: tuple[type, ...] = (), fitted: bool = False) -> Iterator[Any]:
     """The estimators and CRPS scorers in `value` at every depth, a search's candidates included.
 
-    The types in `sealed` are left out, with all that they hold. With `fitted`, the fitted copies
-    that an estimator keeps come before the parameters that they were cloned from.
+    The types in `sealed` are left out, with all that they hold, and so are imputers, whose models
+    learn a feature. With `fitted`, the fitted copies that an estimator keeps come before the
+    parameters that they were cloned from.
     """
     inner: Any = ()
-    if isinstance(value, (type, *sealed)):
+    if isinstance(value, (type, *sealed)) or hasattr(value, "missing_values"):
         return
     if isinstance(value, OrdinalScorer):
         yield value
