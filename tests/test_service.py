@@ -65,7 +65,7 @@ def test_a_forked_child_can_use_threads_again(backend):
     assert run(code).stdout == "2\n"
 
 
-@posix_only
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the threads in /proc")
 def test_ctrl_c_stops_a_call_early_and_leaves_no_thread(backend):
     code = """
         import os, signal, threading, time
@@ -73,19 +73,27 @@ def test_ctrl_c_stops_a_call_early_and_leaves_no_thread(backend):
         x, out = np.broadcast_to(row, (50_000_000, 100)), np.zeros(50_000_000)
         om.unimodality_deviation(x[:1])
 
+        def count_threads():
+            return len(os.listdir("/proc/self/task"))
+
         def interrupt():
             while not out[0]:
                 time.sleep(0.01)
+            print(count_threads() - before - 1)
             os.kill(os.getpid(), signal.SIGINT)
 
+        before = count_threads()
         (watcher := threading.Thread(target=interrupt)).start()
         try:
             om.unimodality_deviation(x, out=out, threads=2)
         except KeyboardInterrupt:
             watcher.join()
-            print(out[-1], threading.active_count())
+            for _ in range(100):  # A joined thread stays listed for a moment.
+                time.sleep(0.02 * (count_threads() > before))
+            print(count_threads() - before, out[-1])
     """
-    assert run(code).stdout == "0.0 1\n"
+    workers_during, workers_after, last_row = run(code).stdout.split()
+    assert (workers_during, workers_after, last_row) == ("1", "0", "0.0")
 
 
 @pytest.mark.parametrize("name", ["cpp", "numba"])
