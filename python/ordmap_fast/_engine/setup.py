@@ -125,8 +125,9 @@ def scale_given(keywords: Mapping[str, Any], declared: Any) -> Any:
 def _result(figure: Figure, context: Context, scale: Scale, matrix: Matrix) -> Result:
     names: Any = figure.axis or figure.statistic.fields or None
     if names == "classes":
-        own = not scale.named and matrix.names is not None and scale.is_plain
-        names = matrix.names if own else scale.classes
+        names = scale.classes
+        if not scale.named and matrix.names and len(matrix.names) == scale.size:
+            names = [matrix.names[column] for column in np.argsort(scale.slots)]
     last_axis = () if names is None else (len(names),)
     if figure.statistic.result != "decision":
         dtype = matrix.dtype if figure.statistic.result == "score" else np.dtype(np.bool_)

@@ -32,7 +32,7 @@ def key_columns(by: Any) -> dict[Any, Any]:
     names = list(by) if isinstance(by, Mapping) else getattr(by, "column_names", None)
     if isinstance(by, np.ndarray):
         names = by.dtype.names
-    elif names is None and hasattr(type(by), "columns"):
+    elif names is None and hasattr(type(by), "columns") and getattr(by, "ndim", 2) == 2:
         names = list(by.columns)
     if names is None:
         name = getattr(by, "name", None)
