@@ -1,0 +1,105 @@
+"""What a calibration holds."""
+
+import math
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from typing import Any, Self
+
+from .._errors import brief
+from . import file
+from .features import FEATURE_COUNT
+from .guarantee import LEAST_TAIL, Guarantee
+from .scaling import LEAST_FLOOR
+
+METHODS = ("ordinal", "temperature", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """A map to better probabilities, a tail at which intervals keep a promise, or both.
+
+    Attributes:
+        classes: The labels, lowest first, or None for plain indices.
+        class_count: K.
+        method: ``"ordinal"``, ``"temperature"``, or None if the probabilities are left alone.
+        map: A floor, five weights and K offsets. With a temperature T, the first weight is 1/T.
+        tail: Intervals hold the classes k with P(Y <= k) and P(Y >= k) both at least this.
+        coverage: How often intervals are promised to hold the true class.
+        miss_distance: The promised bound on its mean distance outside them, in steps.
+        map_rows: How many rows served the map.
+        guarantee_rows: How many other rows set the tail.
+    """
+
+    classes: tuple[Any, ...] | None = None
+    class_count: int
+    method: str | None = None
+    map: tuple[float, ...] | None = field(default=None, repr=False)
+    tail: float | None = None
+    coverage: float | None = None
+    miss_distance: float | None = None
+    map_rows: int = 0
+    guarantee_rows: int = 0
+
+    def __post_init__(self) -> None:
+        # The kernels trust these numbers, wherever they came from.
+        size, classes, numbers, tail = self.class_count, self.classes, self.map, self.tail
+        counts = (size - 2, self.map_rows, self.guarantee_rows)
+        if not all(type(count) is int and count >= 0 for count in counts):
+            raise ValueError("a calibration needs whole counts, and at least 2 classes")
+        if classes is not None and not (
+            type(classes) is tuple and len(classes) == len(set(classes)) == size
+        ):
+            raise ValueError(f"classes must be a tuple of {size} distinct labels")
+        if self.method not in METHODS or (self.method is None) != (numbers is None):
+            raise ValueError(f"a map comes with one of the methods {METHODS[:2]}, and only so")
+        if numbers is not None and not (
+            type(numbers) is tuple
+            and len(numbers) == 1 + FEATURE_COUNT + size
+            and all(map(math.isfinite, numbers))
+            and numbers[0] >= LEAST_FLOOR
+        ):
+            raise ValueError(
+                f"map must be a positive floor and {FEATURE_COUNT + size} finite numbers"
+            )
+        if (tail, self.coverage, self.miss_distance) != (None, None, None):
+            Guarantee(self.coverage, self.miss_distance, size)
+            if tail is None or not (tail == 0 or LEAST_TAIL <= tail <= 0.5):
+                raise ValueError(f"tail must be from 0 to 1/2, not {tail}")
+
+    def __str__(self) -> str:
+        scaling, promise = "left alone", "no guarantee"
+        if self.map is not None:
+            scaling = f"{self.method} scaling, from {self.map_rows:,} rows"
+            if self.method == "temperature" and self.map[1]:
+                scaling += f" (T = {1 / self.map[1]:.3g})"
+        if self.coverage is not None:
+            promise = f"coverage of at least {100 * self.coverage:.10g}%"
+        if self.miss_distance is not None:
+            promise = f"mean miss of at most {self.miss_distance:g} steps"
+        if self.tail is not None:
+            width = f"tail {self.tail:.3g}" if self.tail else "always the whole scale"
+            promise += f", from {self.guarantee_rows:,} rows ({width})"
+        return (
+            f"classes        {brief(self.classes or list(range(self.class_count)))}\n"
+            f"probabilities  {scaling}\n"
+            f"intervals      {promise}"
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a JSON file, whole or not at all."""
+        for label in self.classes or ():
+            if type(label) not in (str, int, float, bool) or label in (math.inf, -math.inf):
+                raise ValueError(
+                    f"JSON cannot hold the class {label!r} exactly: calibrate with classes that"
+                    " are text, finite numbers or booleans, or pickle the calibration"
+                )
+        file.write(path, {f.name: getattr(self, f.name) for f in fields(self)})
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read what `save` wrote. A damaged file, or one of a newer format, is a ValueError."""
+        content = file.read(path)
+        try:
+            return cls(**content)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise file.damaged(path, str(error)) from None

@@ -1,0 +1,66 @@
+"""The stored form: JSON with the name of the format, its version and a checksum."""
+
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+FORMAT = "ordmap_fast calibration"
+VERSION = 1
+
+
+def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
+    """Write a new file beside `path`, which takes its place once it is complete."""
+    document = {"format": FORMAT, "version": VERSION, **content}
+    text = json.dumps(document | {"sha256": _checksum(document)}, indent=1, allow_nan=False)
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file")
+    partial = target.with_name(f".ordmap-{os.urandom(6).hex()}.partial")
+    try:
+        with open(partial, "x", encoding="ascii") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
+            stream.write(text + "\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(partial, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the content that `write` was given."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError):
+        raise damaged(path, "it is not complete JSON") from None
+    if type(document) is not dict or document.get("format") != FORMAT:
+        raise damaged(path, f"its format is not {FORMAT!r}")
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise ValueError(
+            f"{path} is a calibration of version {version}, and this ordmap_fast reads up to"
+            f" version {VERSION}: upgrade ordmap_fast"
+        )
+    if document.pop("sha256", None) != _checksum(document) or version != VERSION:
+        raise damaged(path, "it has changed since it was saved")
+    del document["format"], document["version"]
+    return {key: tuple(value) if type(value) is list else value for key, value in document.items()}
+
+
+def damaged(path: str | os.PathLike[str], cause: str) -> ValueError:
+    """Return the error for a file that cannot be trusted."""
+    return ValueError(
+        f"{path} is damaged or is no calibration ({cause}): restore it, or calibrate again"
+    )
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    """Hash the values, not the file's bytes, so that other line ends or indents do no harm."""
+    text = json.dumps(document, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,140 @@
+"""From labelled rows to a calibration: which rows serve the map, and which the guarantee."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._errors import keyword
+from .calibration import METHODS, Calibration
+from .guarantee import Guarantee
+from .scaling import ordinal_scaling, temperature_scaling
+
+# With this many times its least rows, a guarantee gives away a twentieth of the misses allowed.
+AMPLE = 20
+
+
+def useful_rows(
+    class_count: int, coverage: float | None = None, miss_distance: float | None = None
+) -> int:
+    """Return the size of a random sample that serves `fit` about as well as any larger input."""
+    rows = min(max(10_000_000 // class_count, 1_000), 1_000_000)
+    guarantee = _guarantee(coverage, miss_distance, class_count)
+    return rows if guarantee is None else max(rows, 2 * AMPLE * guarantee.least_rows())
+
+
+def fit(
+    labels: np.ndarray,
+    proba: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    classes: Sequence[Any] | None = None,
+    method: str | None = "ordinal",
+    coverage: float | None = None,
+    miss_distance: float | None = None,
+    from_logits: bool = False,
+    random_state: int | np.random.Generator | None = 0,
+) -> Calibration:
+    """Calibrate on rows that are known to be valid. Other arguments are those of `calibrate`.
+
+    Args:
+        labels: Class indices.
+        proba: Float64 probabilities, a row for each label.
+        weights: How much each row matters, in any unit. A guarantee then holds for the weighted
+            mean over new rows, as long as none of them weighs more than the heaviest here.
+        from_logits: Whether `proba` is a softmax, so that its zeros are only underflow.
+    """
+    if method not in METHODS:
+        raise ValueError(
+            f"there is no method {method!r}: pass "
+            + keyword("method", "ordinal")
+            + ", "
+            + keyword("method", "temperature")
+            + " or "
+            + keyword("method", None)
+        )
+    class_count, rng = proba.shape[1], np.random.default_rng(random_state)
+    guarantee = _guarantee(coverage, miss_distance, class_count)
+    weights = np.ones(len(labels)) if weights is None else np.asarray(weights, float)
+    if not weights.any():
+        cause = "every weight is 0" if len(weights) else "there are no labelled rows"
+        raise ValueError(f"there is nothing to calibrate on: {cause}")
+    weights = weights / weights.max()
+    for_map, for_guarantee = _split(weights, guarantee, method is not None, rng)
+
+    parameters = tail = None
+    if method is not None:
+        rows, shares = _sample(labels[for_map], weights[for_map], class_count, rng)
+        y, p = labels[for_map[rows]], proba[for_map[rows]]
+        p /= p.sum(axis=1, keepdims=True)
+        if method == "ordinal":
+            parameters = ordinal_scaling(y, p, shares)
+        else:
+            parameters = temperature_scaling(y, p, shares, from_logits)
+    if guarantee is not None:
+        rows = for_guarantee
+        tail = guarantee.tail(labels[rows], proba[rows], weights[rows], parameters)
+    return Calibration(
+        classes=None if classes is None else tuple(classes),
+        class_count=class_count,
+        method=method,
+        map=None if parameters is None else tuple(parameters),
+        tail=tail,
+        coverage=None if coverage is None else float(coverage),
+        miss_distance=None if miss_distance is None else float(miss_distance),
+        map_rows=len(for_map),
+        guarantee_rows=len(for_guarantee),
+    )
+
+
+def _guarantee(
+    coverage: float | None, miss_distance: float | None, class_count: int
+) -> Guarantee | None:
+    if coverage is None and miss_distance is None:
+        return None
+    return Guarantee(coverage, miss_distance, class_count)
+
+
+def _split(
+    weights: np.ndarray, guarantee: Guarantee | None, has_map: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows for the map and for the guarantee, which a row that did both would break."""
+    rows = np.flatnonzero(weights)
+    if guarantee is None:
+        return rows if has_map else rows[:0], rows[:0]
+    for_map, kept = rows[:0], rows
+    if has_map:
+        ample = max(AMPLE * guarantee.least_rows(weights[rows].mean()), 100_000)
+        chosen = rng.choice(len(rows), min(len(rows) // 2, ample), replace=False)
+        for_map, kept = np.delete(rows, chosen), rows[chosen]
+    mean_weight = weights[kept].mean() if len(kept) else 1.0
+    least = guarantee.least_rows(mean_weight)
+    if len(kept) < least:
+        amount = "{:,} rows" if mean_weight == 1 else "about {:,} rows with weights so uneven"
+        raise ValueError(
+            guarantee.as_keyword
+            + f" needs {amount.format(least * (1 + has_map))}, and there are {len(rows):,}:"
+            " bring more rows, or promise less"
+        )
+    return for_map, kept
+
+
+def _sample(
+    labels: np.ndarray, weights: np.ndarray, class_count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that the map is fitted on, and how many rows each counts as."""
+    # Whatever their unit, the weights add up to the number of equal rows that would tell as much.
+    weights = weights / weights.max()
+    weights *= weights.sum() / (weights @ weights)
+    most = min(max(2_000_000 // class_count, 1_000), 40_000)
+    if len(labels) <= most:
+        return np.arange(len(labels)), weights
+    # Each class gets as many draws, in proportion to weight, so that no rare class is missed.
+    totals = np.bincount(labels, weights)
+    present = totals[totals > 0]
+    each = max(most // len(present), 1)
+    order = np.argsort(labels.astype(np.uint16), kind="stable")
+    edges = (weights / totals[labels])[order].cumsum()
+    points = (np.arange(each * len(present)) + rng.random(each * len(present))) / each
+    rows = order[np.searchsorted(edges[:-1], points)]
+    return rows, totals[labels[rows]] / max(each, present.min())
