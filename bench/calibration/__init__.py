@@ -1,0 +1,1 @@
+"""Calibration against scikit-learn, probmetrics and MAPIE."""
