@@ -193,9 +193,13 @@ def test_calls_that_differ_only_in_a_parameter_are_different_tasks():
 
 def test_a_block_runs_on_one_thread_unless_told_otherwise(monkeypatch):
     seen = set()
-    run = Sweep.run
-    monkeypatch.setenv("ORDMAP_THREADS", "16")
-    monkeypatch.setattr(Sweep, "run", lambda self, *a: seen.add(self.threads()) or run(self, *a))
+    opened = Sweep.__init__
+
+    def spy(sweep, *arguments):
+        opened(sweep, *arguments)
+        seen.add(sweep.keywords["threads"])
+
+    monkeypatch.setattr(Sweep, "__init__", spy)
     om.evaluate(Y, da.from_array(P, (40, 4))).compute()
     om.ord_map(partitions()[SCALE]).compute()
     assert seen == {1}

@@ -107,7 +107,7 @@ def test_the_first_bad_row_is_reported_whatever_the_threads(backend, threads, ca
     labels[200_001] = 3
     assert str(error_of(call, labels, rows, threads=threads)) == (
         "y_true, row 200001: the label 3 is not a class index from 0 to 2;"
-        " for other labels pass classes=[...], lowest first"
+        " for other labels pass classes= with the scale, lowest first"
     )
 
 

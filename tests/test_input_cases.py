@@ -97,10 +97,14 @@ def test_a_missing_entry_is_an_error_or_a_missing_result(row):
     assert om.ord_map(row, nan_policy="propagate")[0] == -1
 
 
-@pytest.mark.parametrize("nan_policy", ["raise", "propagate"])
-def test_a_row_of_zeros_is_always_an_error(nan_policy):
-    with pytest.raises(ValueError, match="sums to 0"):
-        om.ord_map([[0.0, 0, 0]], nan_policy=nan_policy)
+@pytest.mark.parametrize(
+    ("kind", "nothing"), [("proba", 0.0), ("weights", 0.0), ("logits", -math.inf)]
+)
+def test_a_row_without_mass_is_missing(kind, nothing):
+    with pytest.raises(om.RowError, match=r'any probability.*nan_policy="propagate"'):
+        om.ord_map([[nothing] * 3], kind=kind)
+    rows = [[nothing] * 3, [nothing, nothing, 1]]
+    assert om.ord_map(rows, kind=kind, nan_policy="propagate").tolist() == [-1, 2]
 
 
 @pytest.mark.parametrize(

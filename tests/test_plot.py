@@ -259,6 +259,8 @@ def test_a_profile_takes_the_default_of_out():
     assert plot.Profile.of(Y, P, out=None).unimodality_rate == pytest.approx(1 / 3)
 
 
-def test_a_profile_of_a_dask_array_is_refused_by_name():
-    with pytest.raises(TypeError, match="Dask"):
-        plot.Profile.of(None, pytest.importorskip("dask.array").from_array(P))
+def test_the_profile_of_a_dask_array_is_that_of_its_rows():
+    lazy = pytest.importorskip("dask.array").from_array(P, (2, -1))
+    got, expected = plot.Profile.of(None, lazy).compute(), plot.Profile.of(None, P)
+    np.testing.assert_allclose(got.entropy_sums, expected.entropy_sums)
+    assert got.largest_deviation == expected.largest_deviation

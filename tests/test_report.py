@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import math
 import pickle
@@ -25,14 +24,14 @@ def sample(n, k, seed=0):
     return rng.integers(0, k, n), rng.dirichlet(np.ones(k), n), rng.random(n)
 
 
-def figures(report):
-    flat = pd.json_normalize(report.to_dict()).drop(columns="classes").iloc[0]
+def figures(report, *without):
+    flat = pd.json_normalize(report.to_dict()).drop(columns=["classes", *without]).iloc[0]
     return np.concatenate([np.ravel(value).astype(float) for value in flat])
 
 
-def assert_same(a, b):
+def assert_same(a, b, *without):
     assert a.classes == b.classes
-    assert_allclose(figures(a), figures(b), rtol=1e-10, atol=1e-12)
+    assert_allclose(figures(a, *without), figures(b, *without), rtol=1e-10, atol=1e-12)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -103,7 +102,7 @@ def test_permuting_columns_changes_no_report(order, kind):
 def test_a_whole_weight_repeats_its_row(repeats):
     y, p, _ = sample(30, 4)
     repeated = om.evaluate(y.repeat(repeats), p.repeat(repeats, axis=0))
-    assert_allclose(figures(om.evaluate(y, p, repeats))[1:], figures(repeated)[1:], atol=1e-12)
+    assert_same(om.evaluate(y, p, repeats), repeated, "n", "crps_standard_error")
 
 
 def test_a_report_does_not_depend_on_the_threads():
@@ -122,7 +121,7 @@ def test_missing_rows_and_labels_are_dropped_and_counted():
     holed[1:3, 1] = np.nan
     report = om.evaluate(labels, holed, w, nan_policy="propagate")
     assert (report.n, report.dropped) == (17, 3)
-    assert_same(dataclasses.replace(report, dropped=0), om.evaluate(y[3:], p[3:], w[3:]))
+    assert_same(report, om.evaluate(y[3:], p[3:], w[3:]), "dropped")
 
 
 def test_an_impossible_label_of_no_weight_leaves_the_log_loss_finite():

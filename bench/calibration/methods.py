@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
+from ordmap_fast._backends.numpy.calibration import mapped
 from ordmap_fast._calibration import fit as calibrate
-from ordmap_fast._calibration.features import mapped
 
 COVERAGE = 0.9
 

@@ -6,6 +6,8 @@
 """
 
 from . import _stored  # noqa: F401
+from ._calibration.calibrating import calibrate
+from ._calibration.calibration import Calibration
 from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
@@ -27,6 +29,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Backend",
+    "Calibration",
     "Keywords",
     "Kind",
     "Message",
@@ -38,6 +41,7 @@ __all__ = [
     "RuleReport",
     "bayes_decision",
     "brier",
+    "calibrate",
     "column_sets",
     "compare_rules",
     "crps",

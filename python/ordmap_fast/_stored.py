@@ -62,11 +62,12 @@ def _become(stored: Any, current: Any) -> None:
     stored.__class__ = type(current)
 
 
-for _name, _classes in {
+_MODULES: dict[str, dict[str, type]] = {
     "_comparison": {"RuleComparison": RuleComparison},
     "_confusion": {"RuleReport": RuleReport},
     "_report": {"Report": _Report, "Sums": _Sums},
     "plot._profile": {"Profile": _Profile, "Row": profile.Row},
-}.items():
+}
+for _name, _classes in _MODULES.items():
     _module = sys.modules[f"ordmap_fast.{_name}"] = ModuleType(f"ordmap_fast.{_name}")
     vars(_module).update(_classes)

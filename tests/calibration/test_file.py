@@ -22,7 +22,8 @@ EXAMPLE = Calibration(
     guarantee_rows=999,
 )
 VERSION_1 = (
-    '{"class_count":2,"classes":["low","high"],"coverage":0.9,"format":"ordmap_fast calibration",'
+    '{"class_count":2,"classes":["low","high"],"columns":null,"coverage":0.9,'
+    '"format":"ordmap_fast calibration",'
     '"guarantee_rows":999,"map":[1e-300,0.5,0.0,0.0,0.0,0.0,0.0,0.0],"map_rows":1000,'
     '"method":"temperature","miss_distance":null,"tail":0.0625,"version":1}'
 )

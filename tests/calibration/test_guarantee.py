@@ -4,8 +4,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from ordmap_fast._backends.numpy.calibration import mapped
 from ordmap_fast._calibration import fit
-from ordmap_fast._calibration.features import mapped
 
 pytestmark = pytest.mark.filterwarnings("error")
 

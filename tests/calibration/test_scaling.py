@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from ordmap_fast._backends.numpy.calibration import mapped
 from ordmap_fast._calibration import fit, newton, useful_rows
-from ordmap_fast._calibration.features import mapped
 
 pytestmark = pytest.mark.filterwarnings("error")
 METHODS = ["ordinal", "temperature"]

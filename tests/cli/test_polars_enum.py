@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 GRADE = pl.Enum(["low", "médium; so", "high"])
+IN_ORDER = "--columns 'low,médium; so,high'"
 
 
 def read(name):
@@ -16,7 +17,7 @@ def test_the_decision_is_the_enum_of_the_labels(run, suffix, output):
     grade = pl.Series(["high", "low"], dtype=GRADE)
     frame = pl.DataFrame({"grade": grade, "text": ["a", "b"], "p": np.eye(3)[[2, 0]].tolist()})
     (frame.write_parquet if suffix == "parquet" else frame.write_ipc)(f"in.{suffix}")
-    run(f"score in.{suffix} -o {output} --label grade --quantile 0.9")
+    run(f"score in.{suffix} -o {output} --label grade --quantile 0.9 {IN_ORDER}")
     scored = read(output)
     assert scored.select(frame.columns).equals(frame)
     assert scored["crps"].to_list() == [0, 0]
@@ -39,7 +40,7 @@ def as_older_polars_writes(labels, note):
 @pytest.mark.parametrize("suffix", ["parquet", "arrow"])
 def test_an_order_that_is_only_in_the_note_is_the_scale(run, save, suffix):
     save(as_older_polars_writes(["high", "low"], "3;low11;médium; so4;high"), f"in.{suffix}")
-    run(f"score in.{suffix} -o out.parquet --label y")
+    run(f"score in.{suffix} -o out.parquet --label y {IN_ORDER}")
     scored = read("out.parquet")
     assert scored["crps"].to_list() == [0, 0]
     assert scored["y"].dtype == scored["ord_map"].dtype == GRADE

@@ -1,4 +1,4 @@
-"""Calibration on plain arrays: the map, the guarantee and the file."""
+"""Fitting a calibration: the map, the guarantee and the file."""
 
 from .calibration import Calibration
 from .fitting import fit, useful_rows

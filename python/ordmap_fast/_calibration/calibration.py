@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import Any, Self
 
+from .._backends.numpy.calibration import FEATURE_COUNT
 from .._errors import brief
 from . import file
-from .features import FEATURE_COUNT
 from .guarantee import LEAST_TAIL, Guarantee
 from .scaling import LEAST_FLOOR
 
@@ -21,6 +21,7 @@ class Calibration:
     Attributes:
         classes: The labels, lowest first, or None for plain indices.
         class_count: K.
+        columns: The class of each column that it was fitted on, if `columns` had to say so.
         method: ``"ordinal"``, ``"temperature"``, or None if the probabilities are left alone.
         map: A floor, five weights and K offsets. With a temperature T, the first weight is 1/T.
         tail: Intervals hold the classes k with P(Y <= k) and P(Y >= k) both at least this.
@@ -32,6 +33,7 @@ class Calibration:
 
     classes: tuple[Any, ...] | None = None
     class_count: int
+    columns: tuple[Any, ...] | None = None
     method: str | None = None
     map: tuple[float, ...] | None = field(default=None, repr=False)
     tail: float | None = None
@@ -50,6 +52,11 @@ class Calibration:
             type(classes) is tuple and len(classes) == len(set(classes)) == size
         ):
             raise ValueError(f"classes must be a tuple of {size} distinct labels")
+        scale = set(classes or range(size))
+        if self.columns is not None and not (
+            type(self.columns) is tuple and {*self.columns} <= scale
+        ):
+            raise ValueError("columns must be a tuple of some of the classes")
         if self.method not in METHODS or (self.method is None) != (numbers is None):
             raise ValueError(f"a map comes with one of the methods {METHODS[:2]}, and only so")
         if numbers is not None and not (

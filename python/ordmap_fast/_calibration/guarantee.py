@@ -11,8 +11,8 @@ from numbers import Real
 
 import numpy as np
 
+from .._backends.numpy.calibration import mapped
 from .._errors import Message, keyword
-from .features import mapped
 
 # The kernels raise a smaller tail to this one, which would drop classes that it must hold.
 LEAST_TAIL = 1e-300

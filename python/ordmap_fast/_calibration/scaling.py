@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._backends.numpy.calibration import FEATURE_COUNT, features
 from .._errors import keyword
-from .features import FEATURE_COUNT, features
 from .newton import minimise
 
 LEAST_FLOOR = 1e-300

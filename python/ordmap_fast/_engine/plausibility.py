@@ -23,7 +23,7 @@ def refuse_closed_cdf(matrix: Matrix, scale: Scale) -> None:
         column = as_matrix(matrix.read(start, stop), slice(0, stop - start))[:, last]
         if (abs(column - 1) > 1e-6).any():
             return
-        ones += np.count_nonzero(column == column)
+        ones += int(np.count_nonzero(column == column))
     if ones >= _MANY_ROWS:
         raise ValueError(
             "the last column of this cdf is 1 in every row. If it is the highest class's, pass "

@@ -80,6 +80,13 @@ def set_up(
         raise ValueError(
             f"the calibration is for {calibration.class_count} classes, but proba has {scale.size}"
         )
+    if calibration is not None and calibration.columns and scale.by_position:
+        raise ValueError(
+            "the calibration was fitted on columns in another order than its classes: pass "
+            + keyword("columns", list(calibration.columns))
+            + " if these are too, or else "
+            + keyword("columns", list(scale.classes))
+        )
     propagate, ignored = given["nan_policy"] == "propagate", given["ignore_label"]
     leaves_out = ("dropped",) * propagate + ("ignored",) * (labelled and ignored is not None)
     values = None if given["values"] is None else class_values(given["values"], scale)

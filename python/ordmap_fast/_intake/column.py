@@ -57,7 +57,7 @@ class Column(ABC):
             piece = piece.astype(np.float64)
         if piece.dtype.kind not in "biuf":
             raise TypeError(f"{self.name} must hold real numbers, not {piece.dtype}")
-        return np.require(piece, np.float64, "CA")
+        return np.require(piece, np.float64, ["C", "A"])
 
 
 def is_missing(value: Any) -> bool:

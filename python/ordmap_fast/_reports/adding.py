@@ -84,7 +84,7 @@ def add_up(
         for a, b in split(start, stop, cuts, longest):
             own = [table if table.ndim > 1 else table[a - start : b - start] for table in tables]
             groups = grouping.codes.rows(slice(a, b)) if grouping else None
-            sweep.add(a, b, groups, count, weights and weights.numbers(a, b), own)
+            sweep.add(a, b, groups, count, weights.numbers(a, b) if weights else None, own)
         weight = np.array(weights.numbers(start, stop)) if weights and any(listed) else None
         return [
             table if table.ndim > 1 else _listed(table, weight, (count, *sums.shape))

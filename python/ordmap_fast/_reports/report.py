@@ -138,7 +138,8 @@ class Report(Summary):
         """Return every number that each group has, under a name of its own."""
         names = list(map(str, self.classes))
         names = names if len(set(names)) == len(names) else list(map(repr, self.classes))
-        columns, by_class = {}, {}
+        columns: dict[str, np.ndarray] = {}
+        by_class: dict[str, np.ndarray] = {}
         for name, values in self._columns().items():
             if values is not None and values.ndim > 1:
                 by_class |= {f"{name}_{label}": values[:, k] for k, label in enumerate(names)}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import brief
 from .keys import joined
+from .summary import scale_text
 from .tables import Dense, Table
 
 
@@ -46,7 +46,7 @@ class Totals:
         if self.classes != other.classes:
             raise ValueError(
                 "cannot add summaries of different scales:"
-                f" {brief(self.classes)} and {brief(other.classes)}"
+                f" {scale_text(self.classes)} and {scale_text(other.classes)}"
             )
         if self.values != other.values:
             raise ValueError("cannot add summaries whose classes have different values")

@@ -1,5 +1,7 @@
 """A calibration's map: the softmax of a weighted sum of features, plus each class's offset."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .kinds import Block
@@ -22,11 +24,22 @@ def features(p: np.ndarray, floor: float) -> list[np.ndarray]:
     ]
 
 
+def mapped_logits(p: np.ndarray, numbers: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Return logits that peak at 0. `numbers` are the floor, the weights and the offsets."""
+    floor, weights, offsets = np.split(np.asarray(numbers), [1, 1 + FEATURE_COUNT])
+    logits = offsets + sum(map(np.multiply, weights, features(p, floor[0])))
+    return logits - logits.max(axis=1, keepdims=True)
+
+
+def mapped(p: np.ndarray, numbers: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Return the probabilities after the map."""
+    mass = np.exp(mapped_logits(p, numbers))
+    return mass / mass.cumsum(axis=1)[:, -1:]
+
+
 def calibrated(block: Block, numbers: np.ndarray) -> Block:
-    """Return the rows after the map whose `numbers` are the floor, the weights and the offsets."""
-    floor, weights, offsets = np.split(numbers, [1, 1 + FEATURE_COUNT])
-    logits = offsets + sum(map(np.multiply, weights, features(block.proba, floor[0])))
-    logits -= logits.max(axis=1, keepdims=True)
+    """Return the rows after the map."""
+    logits = mapped_logits(block.proba, numbers)
     mass = np.exp(logits)
     return block._replace(
         mass=mass,
