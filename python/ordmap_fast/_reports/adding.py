@@ -105,9 +105,14 @@ def add_up(
     stored = sum(math.prod(shape) for shape in shapes if shape)
     shares = _shares(size, setup.scale.size, stored)
     run_in_order(add_share, shares, min(sweep.threads(converted), len(shares)), take)
-    if sweep.labels is not None and sorted_columns(setup.scale) is not None:
-        refuse_sorted_columns(setup.scale, *_sample(sweep))
-    return _totals(sweep, total, weights is not None, grouping)
+    check_column_order(sweep)
+    return totals_of(sweep, total, weights is not None, grouping)
+
+
+def check_column_order(sweep: Sweep) -> None:
+    """Refuse columns that were taken by position, if the labels show that they are sorted."""
+    if sweep.labels is not None and sorted_columns(sweep.setup.scale) is not None:
+        refuse_sorted_columns(sweep.setup.scale, *_sample(sweep))
 
 
 def _shares(size: int, class_count: int, stored: int) -> list[tuple[int, int]]:
@@ -124,7 +129,8 @@ def _listed(cells: np.ndarray, weights: np.ndarray | None, shape: tuple[int, ...
     return Sparse(shape, (Entries(cells, weights),)).tidied()
 
 
-def _totals(sweep: Sweep, tables: list[Any], weighted: bool, grouping: Grouping | None) -> Totals:
+def totals_of(sweep: Sweep, tables: list[Any], weighted: bool, grouping: Grouping | None) -> Totals:
+    """Return the filled tables of a sweep under their names, with its scale and keys."""
     named: dict[str, Table] = {}
     for (name, (shape, places)), table in zip(sweep.setup.tables.items(), tables, strict=True):
         if isinstance(table, np.ndarray):
