@@ -13,8 +13,10 @@ from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
 from ._intake.names import column_sets
 from ._reports.confusion import RuleReport
+from ._reports.differences import ModelComparison
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
+from ._reports.models import compare_models
 from ._reports.profile import Profile
 from ._reports.report import Report
 from ._reports.rules import RuleComparison, compare_rules
@@ -33,6 +35,7 @@ __all__ = [
     "Keywords",
     "Kind",
     "Message",
+    "ModelComparison",
     "Profile",
     "Report",
     "Reports",
@@ -43,6 +46,7 @@ __all__ = [
     "brier",
     "calibrate",
     "column_sets",
+    "compare_models",
     "compare_rules",
     "crps",
     "entropy",
