@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn import metrics
 
 import ordmap_fast as om
@@ -199,3 +201,31 @@ def test_a_report_prints_as_a_table_in_which_labels_stay_text():
     html = report._repr_html_()
     assert "&lt;b&gt;low&lt;/b&gt; &lt; a &amp; b" in html
     assert "<tr><th>crps</th><td>0.3125</td></tr>" in html
+
+
+def test_the_standard_error_is_that_of_scipy_and_with_weights_of_statsmodels():
+    y, p, w = sample(300, 5)
+    scores = om.crps(y, p)
+    assert om.evaluate(y, p).crps_standard_error == pytest.approx(stats.sem(scores))
+    w[:50] = 0
+    fit = sm.WLS(scores[50:], np.ones(250), w[50:]).fit(cov_type="HC1")
+    for unit in (1, 1e-30, 1e30):
+        assert om.evaluate(y, p, w * unit).crps_standard_error == pytest.approx(fit.bse[0])
+
+
+def test_equal_scores_have_no_standard_error_and_one_row_an_unknown_one():
+    assert om.evaluate([0] * 99, [[0.3, 0.7]] * 99).crps_standard_error < 1e-8
+    assert math.isnan(om.evaluate([0], [[0.3, 0.7]]).crps_standard_error)
+    assert om.evaluate(None, [[0.3, 0.7]]).crps_standard_error is None
+
+
+@pytest.mark.parametrize("y", [None, L])
+def test_mean_probabilities_and_decision_shares_need_no_labels(y):
+    frame = pd.DataFrame({"high": [0, 1, 0], "low": [1, 0, 0.75], "medium": [0, 0, 0.25]})
+    report = om.evaluate(y, frame, [1, 1, 2], classes=L)
+    assert_array_equal(report.mean_proba, [0.625, 0.125, 0.25])
+    assert_array_equal(report.decision_shares, [0.75, 0, 0.25])
+    flat = report.to_dict(flat=True)
+    assert {type(value) for value in flat.values()} == {int, float}
+    assert (flat["mean_proba_medium"], flat["decision_shares_low"]) == (0.125, 0.75)
+    assert ("ord_map_mae" in flat) == (y is not None)

@@ -109,7 +109,7 @@ class ModelComparison(Summary, Mapping[Any, Differences]):
             return count, standard_error(
                 count, weight, total, *(self._totals[name][0] for name in squares)
             )
-        count, mean = self.cluster_count, ratio(total, weight)
+        count, mean = self.cluster_count or 0, ratio(total, weight)
         residuals = self._clusters["difference"] - self._clusters["weight"][:, None, None] * mean
         spread = np.einsum("gms,gms->ms", residuals, residuals)
         return count, ratio(np.sqrt(spread * ratio(count, count - 1)), weight)
@@ -145,9 +145,11 @@ class ModelComparison(Summary, Mapping[Any, Differences]):
     def __add__(self, other: "ModelComparison") -> "ModelComparison":
         if not isinstance(other, ModelComparison):
             return NotImplemented
-        settings = [("models", list(self), list(other))]
-        settings += [("level", self.level, other.level), ("eps", self.eps, other.eps)]
-        for name, own, others in settings:
+        for name, own, others in (
+            ("models", list(self), list(other)),
+            ("level", self.level, other.level),
+            ("eps", self.eps, other.eps),
+        ):
             if own != others:
                 raise ValueError(f"cannot add comparisons of different {name}: {own} and {others}")
         if (self._clusters is None) != (other._clusters is None):
