@@ -67,7 +67,10 @@ def add_up(
     terms = [len(tally.terms) for tally in setup.plan.tallies]
     grouping = None
     if by:
-        columns: Any = {key: sweep.column(values, name) for key, values in by.items()}
+        columns: Any = {
+            key: sweep.column(values, name if len(by) == 1 else f"{name}[{key!r}]")
+            for key, values in by.items()
+        }
         grouping = grouped(columns, 256 + 2 * size // sum(terms))
     count = grouping.count if grouping else 1
     # A table of weights with more cells than there are rows becomes a list of the rows' cells.

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _backends
 from .._backends.plan import Codes
 from .._intake import Column
-from .._intake.column import Factor, factorize, is_missing, plain_list
+from .._intake.column import Factor, factorize, is_missing
 
 Keys = dict[Any, np.ndarray]
 """For each key column, each group's value."""
@@ -82,8 +82,17 @@ def in_order(keys: Mapping[Any, np.ndarray], groups: np.ndarray) -> np.ndarray:
 
 def listed(values: np.ndarray) -> list[Any]:
     """Return keys as Python's own values, with None for a missing one."""
-    plain = plain_list(values)
+    plain = _times(values) if values.dtype.kind in "mM" else values.tolist()
     return plain if values.dtype.kind in "biuUS" else [None if is_missing(v) else v for v in plain]
+
+
+def _times(values: np.ndarray) -> list[Any]:
+    """Return dates, times or durations, but NumPy's own for any that Python's cannot hold."""
+    coarse = values
+    if np.datetime_data(values.dtype)[0] == "ns":
+        coarse = values.astype(f"{values.dtype.kind}8[us]")
+    found = zip(values, coarse.tolist(), (coarse == values).tolist(), strict=True)
+    return [time if exact and type(time) is not int else own for own, time, exact in found]
 
 
 def _same(own: np.ndarray, other: np.ndarray) -> bool:
