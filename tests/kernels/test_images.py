@@ -18,7 +18,7 @@ def results(y, x, **keywords):
 
 
 def stacks(x):
-    """Yield images x classes x pixels: packed, cropped, reversed, with gaps, and in other orders."""
+    """Yield images x classes x pixels: packed, cropped, reversed, with gaps, in other orders."""
     yield np.ascontiguousarray(x)
     yield np.pad(x, ((0, 0), (1, 1), (2, 1)), constant_values=np.nan)[:, 1:-1, 2:-1]
     yield x[::-1, ::-1, ::-1].copy()[::-1, ::-1, ::-1]

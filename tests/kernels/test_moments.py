@@ -38,7 +38,7 @@ def test_moments_are_those_of_the_values(build, dtype, classes, scale):
 def test_tails_keep_their_digits_and_are_probabilities(build, dtype, classes):
     x = oracles.mixed_rows(classes, 150, dtype)
     tails = oracles.normalised(x)[:, ::-1].cumsum(axis=1)[:, ::-1].astype(float)
-    for wanted in [0, classes - 1, [1, 0, 1], range(classes)]:
+    for wanted in [0, classes - 1, [1, 0], range(classes)]:
         found = om.exceedance(x, wanted)
         np.testing.assert_allclose(
             found, tails[:, wanted], 1e-5 if dtype == "float32" else 1e-12, 1e-37

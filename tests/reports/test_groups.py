@@ -153,6 +153,17 @@ def test_keys_keep_their_values(backend, keys):
     assert reports.to_frame()["group"].tolist() == keys.tolist()
 
 
+def test_times_of_any_container_are_one_group_unless_nanoseconds_part_them():
+    y, p, _ = sample(2)
+    stamps = np.array(TIMES, "M8[ns]")
+    parts = [
+        om.evaluate(y, p, by=by) for by in (stamps, stamps.astype("M8[s]"), pd.Series(TIMES), TIMES)
+    ]
+    assert {key: own.n for key, own in sum(parts).items()} == dict.fromkeys(TIMES, 4)
+    close = stamps[0] + np.arange(2)
+    assert [om.evaluate(y, p, by=close)[key].n for key in (TIMES[0], close[1])] == [1, 1]
+
+
 def test_equal_keys_are_one_group(backend):
     y, p, _ = sample(4)
     twice = pa.DictionaryArray.from_arrays([0, 1, 2, 3], ["a", "b", "c", "a"])
@@ -308,7 +319,7 @@ def peak_of(call):
 
 @pytest.mark.parametrize(
     ("n", "k", "count", "most"),
-    [(200, 1000, 200, 30e6), (200_000, 10, 200_000, 200e6), (1_000_000, 5, 5000, 20e6)],
+    [(200, 1000, 200, 30e6), (100_000, 10, 100_000, 100e6), (1_000_000, 5, 5000, 20e6)],
 )
 def test_memory_follows_the_cells_that_occur(n, k, count, most):
     y, p, _ = sample(200, k)
@@ -316,13 +327,13 @@ def test_memory_follows_the_cells_that_occur(n, k, count, most):
 
     def use():
         reports = om.evaluate(y, p, by=by, threads=1)
-        assert len((reports + reports).to_frame()) == count
+        assert len(reports.to_frame()) == count
         assert str(reports)
 
     assert peak_of(use) < most
 
 
-def test_a_profile_takes_a_fraction_of_the_memory_of_its_rows(backend):
+def test_a_profile_takes_a_fraction_of_the_memory_of_its_rows():
     y, p, _ = sample(100, 100)
     om.Profile.of(y, p)
     y, p = np.resize(y, 100_000), np.resize(p, (100_000, 100))

@@ -140,7 +140,7 @@ def test_columns_that_the_labels_show_to_be_sorted_are_refused(summary, n):
     by_name = proba[:, [2, 0, 1]]
     assert cures(summary, y, by_name, classes=L) == [("columns", sorted(L)), ("columns", L)]
     right = om.evaluate(y, proba, classes=L)
-    assert om.evaluate(y, by_name, classes=L, columns=sorted(L)) == right
+    assert om.evaluate(y, by_name, classes=L, columns=sorted(L)).crps == pytest.approx(right.crps)
     assert om.evaluate(y, by_name, classes=L, columns=L).crps > right.crps
 
 

@@ -8,6 +8,7 @@ from typing import Any, Unpack, overload
 from .._backends import statistics
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request, Term, check_table_size
+from .._intake import as_column
 from .._intake.frames import library_of
 from .._rows.moments import to_proba_figure
 from .._rows.scores import brier_figure, crps_figure, log_loss_figure
@@ -56,8 +57,19 @@ def _evaluate(
 ) -> Report | Reports:
     weights, *keys = columns.values()
     sweep = summary_sweep(_report, y_true, proba, weights, keywords)
-    totals = add_up(sweep, weights, dict(zip(names, keys, strict=True)))
-    return Reports(totals, library or library_of(proba)) if names else Report(totals)
+    by, rows = dict(zip(names, keys, strict=True)), sweep.matrix.shape
+    for key in keys if rows else ():
+        if isinstance(key, str) or (isinstance(key, list | tuple) and len(key) != rows[0]):
+            raise ValueError(
+                f"by needs a key for each of the {rows[0]:,} rows of proba: pass a column itself"
+                " and not its name, and several as a frame or dictionary"
+            )
+    totals = add_up(sweep, weights, by)
+    if not by:
+        return Report(totals)
+    orders = {name: as_column(key, "by").order for name, key in by.items() if library_of(key)}
+    declared = {name: order for name, order in orders.items() if order}
+    return Reports(totals, library or library_of(proba), declared)
 
 
 def rule_tables(context: Context, labelled: bool) -> dict[str, Layout]:

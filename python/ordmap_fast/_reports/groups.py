@@ -1,7 +1,7 @@
 """A report for each group."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from .._intake.frames import Library, gathered
 from .keys import in_order, listed
 from .report import Report
-from .summary import Line, Summary, cell, scale_text
+from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
 
 _MOST_PRINTED = 20
@@ -20,12 +20,13 @@ _MOST_PRINTED = 20
 class Reports(Summary, Mapping[Any, Report]):
     """What ``evaluate(by=...)`` found: a `Report` for each key, or each tuple of several keys.
 
-    Keys are sorted where they can be, and None stands for a missing one. ``a + b`` has the groups
-    of both batches.
+    Keys come in the order that their column declares, or else sorted where they can be. None
+    stands for a missing one. ``a + b`` has the groups of both batches.
     """
 
     _totals: Totals
     _library: Library | None = None
+    _orders: Mapping[Any, list[Any]] = field(default_factory=dict)
 
     @property
     def by(self) -> tuple[Any, ...]:
@@ -43,12 +44,11 @@ class Reports(Summary, Mapping[Any, Report]):
         `library` is "pandas", "polars" or "pyarrow". By default it is the input's, else pandas.
         """
         figures = {n: v[self._groups] for n, v in Report(self._totals)._flat_columns().items()}
-        keys = {}
+        keys, library = {}, library or self._library or "pandas"
         for name, values in self._totals.keys.items():
-            values = values[self._groups]
             own = f"by_{name}" if name in figures else str(name)
-            keys[own] = values if values.dtype.kind in "biumM" else listed(values)
-        return gathered(keys | figures, library or self._library or "pandas")
+            keys[own] = _key_column(values[self._groups], library)
+        return gathered(keys | figures, library)
 
     def to_dict(self) -> dict[Any, dict[str, Any]]:
         """Return each group's `Report.to_dict`."""
@@ -56,6 +56,7 @@ class Reports(Summary, Mapping[Any, Report]):
 
     def worst(self, count: int = 10) -> dict[Any, Report]:
         """Return the groups of highest mean CRPS, worst first; without labels, the largest."""
+        require_count(count, "count")
         crps = Report.crps.formula(Report(self._totals))
         ranks = (self._totals["kept"] if crps is None else crps)[self._groups]
         groups = self._groups[np.argsort(-ranks, kind="stable")[:count]]
@@ -65,7 +66,11 @@ class Reports(Summary, Mapping[Any, Report]):
     @cached_property
     def _groups(self) -> np.ndarray:
         rows = self._totals["kept"] + self._totals["dropped"] + self._totals["ignored"]
-        return in_order(self._totals.keys, np.flatnonzero(rows))
+        keys = dict(self._totals.keys)
+        for name, order in self._orders.items():
+            ranks = {key: rank for rank, key in enumerate(order)}
+            keys[name] = np.array([ranks.get(key, len(order)) for key in listed(keys[name])])
+        return in_order(keys, np.flatnonzero(rows))
 
     def _keys(self, groups: np.ndarray) -> list[Any]:
         columns = [listed(values[groups]) for values in self._totals.keys.values()]
@@ -88,7 +93,8 @@ class Reports(Summary, Mapping[Any, Report]):
         if not isinstance(other, Reports):
             return NotImplemented
         both = Report(self._totals) + Report(other._totals)
-        return Reports(both._totals, self._library or other._library)
+        orders = {name: own for name, own in self._orders.items() if own == other._orders.get(name)}
+        return Reports(both._totals, self._library or other._library, orders)
 
     def _caption(self) -> str:
         shown = f", the worst {_MOST_PRINTED} shown" if len(self) > _MOST_PRINTED else ""
@@ -103,3 +109,16 @@ class Reports(Summary, Mapping[Any, Report]):
         names = [name for name in wanted if name in rows[-1][1]]
         lines: list[Line] = [(key, *(cell(own[name]) for name in names)) for key, own in rows]
         return [(", ".join(map(str, self.by)), *names), *lines]
+
+
+def _key_column(values: np.ndarray, library: Library) -> Any:
+    """Return keys in a form that the library takes without changing any."""
+    kind = values.dtype.kind
+    if kind in "biu" or (kind in "mM" and np.datetime_data(values.dtype)[0] in ("ms", "us", "ns")):
+        return values
+    keys = listed(values)
+    if library == "pandas" and set(map(type, keys)) == {int, type(None)}:
+        import pandas as pd
+
+        return pd.array(keys)  # A list would be rounded to floats.
+    return keys

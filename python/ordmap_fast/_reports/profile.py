@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from .._backends import statistics
-from .._engine.keywords import Keywords
+from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request, Term
 from .._engine.sweep import Sweep
 from .._rows.scores import entropy_figure
 from .adding import add_up, summarised, summary_sweep
-from .summary import Line, Summary, cell, scale_text
+from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
 
 # Far finer than a picture needs: the range that the rows fill is only known at the end.
@@ -66,6 +65,7 @@ class Profile(Summary):
     _farthest: Row | None
 
     @classmethod
+    @with_keywords
     def of(
         cls, y_true: Any, proba: Any, sample_weight: Any = None, **keywords: Unpack[Keywords]
     ) -> Profile:
@@ -112,7 +112,7 @@ class Profile(Summary):
 
     def histogram(self, bars: int) -> tuple[np.ndarray, np.ndarray]:
         """The share of all rows in up to `bars` ranges of deviation above 0, and their edges."""
-        _require_count(bars, "bars")
+        require_count(bars, "bars")
         shares = self._deviation_shares()[1:]
         used = max(1, len(np.trim_zeros(shares, "b")))
         width = -(-used // bars)
@@ -121,7 +121,7 @@ class Profile(Summary):
 
     def gains(self, groups: int) -> Gains:
         """The gain in each of at most `groups` ranges of entropy, which hold about equal weight."""
-        _require_count(groups, "groups")
+        require_count(groups, "groups")
         self._require_rows()
         sums = self.entropy_sums[:, self.entropy_sums[0] > 0]
         middle = (np.cumsum(sums[0]) - sums[0] / 2) / sums[0].sum()
@@ -201,8 +201,3 @@ def _farthest(sweep: Sweep, sample_weight: Any) -> Row | None:
     sweep.fill(-row, 1 - row, outs := sweep.room(1))
     (proba,), (nearest,), ((median, mode, _),) = outs
     return Row(proba, nearest, int(mode), int(median), deviation)
-
-
-def _require_count(value: Any, name: str) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a positive integer, not {value!r}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from numbers import Integral
 from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
@@ -69,6 +70,12 @@ class Summary:
         # The two classes keep MathJax from reading a label's dollar signs as a formula.
         caption = f"<caption>{escape(self._caption())}</caption>"
         return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{rows}</table>'
+
+
+def require_count(value: Any, name: str) -> None:
+    """Refuse anything but a positive whole number."""
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}")
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, Unpack
 
 from .._engine.keywords import Keywords, with_keywords
@@ -64,6 +64,8 @@ def _request(context: Context, labelled: bool, outputs: Any, *own: Any) -> Reque
         outputs = (
             ["ord_map", "unimodality_deviation"] + ["crps"] * labelled + ["interval"] * guaranteed
         )
+    if isinstance(outputs, Set):
+        raise TypeError(f"outputs must list names in order, not be the set {outputs!r}")
     names = [outputs] if isinstance(outputs, str) else list(outputs)
     if unknown := [name for name in names if name not in _RECIPES]:
         raise ValueError(f"the output {unknown[0]!r} is not one of {list(_RECIPES)}")
