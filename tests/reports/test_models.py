@@ -247,7 +247,9 @@ def test_one_row_is_a_constant_forecast(backend):
     for constant in [row, [row.tolist()], named, named.to_frame().T]:
         assert_same(compare(np.take(L, y), constant, a, classes=L), compare(y, full, a))
         assert_same(compare(np.take(L, y), a, constant, classes=L), compare(y, a, full))
-    assert_same(compare(y.reshape(3, 100), row, a.reshape(3, 100, 3)), compare(y, full, a))
+    images = a.reshape(3, 100, 3).swapaxes(1, 2)
+    for constant in [row, row.tolist()]:
+        assert_same(compare(y.reshape(3, 100), constant, images, axis=1), compare(y, full, a))
 
 
 def test_indexes_in_different_orders_are_refused_until_they_are_aligned():
@@ -320,6 +322,18 @@ def test_dask_arrays_give_the_local_result_whatever_their_blocks():
     ]:
         found = compare(da.from_array(y, 200), *lazy, units, sample_weight=weights).compute()
         assert_same(found, compare(y, *local, units, sample_weight=weights))
+
+
+def test_what_is_in_memory_beside_a_dask_array_keeps_its_checks():
+    y, a, b = rows()
+    lazy, frame = da.from_array(a, 100), pd.DataFrame(b)
+    with pytest.raises(ValueError, match="same index in different orders"):
+        om.compare_models(y, {"a": lazy, "b": frame, "c": frame[::-1]})
+    with pytest.raises(ValueError, match="same index in different orders"):
+        compare(pd.Series(y)[::-1], lazy, frame)
+    with pytest.raises(TypeError, match=r"pass proba\.data"):
+        compare(y, lazy, xr.DataArray(b))
+    assert_same(compare(y, lazy, xr.DataArray(b).data).compute(), compare(y, a, b))
 
 
 def test_dask_frames_are_paired_by_name_and_checked_as_local_ones_are():

@@ -34,7 +34,10 @@ class Model(NamedTuple):
     names: list[Any] | None = None
 
     def opened(self) -> Matrix:
-        return open_matrix(self.proba, self.keywords.get("axis", -1))
+        proba = self.proba
+        rank = np.ndim(proba[:1]) if isinstance(proba, list | tuple) else getattr(proba, "ndim", 0)
+        # A constant forecast has one axis, whichever holds the classes of the other models.
+        return open_matrix(proba, -1 if rank == 1 else self.keywords.get("axis", -1))
 
     def as_array(self, array: np.ndarray, names: list[Any] | None) -> "Model":
         """Return the model with other memory, whose last axis holds the columns."""
@@ -203,31 +206,50 @@ def summarised_together(
     if not is_lazy(proba):
         return summarised(lambda *_: local(y_true, models, columns), y_true, proba, {}, keywords)
     beside, parts, kept = dict(columns), {}, {}
+    matrices = _in_memory(models, {"y_true": y_true, **columns})
     for name, model in models.items():
         # The caller may change a list before it is computed.
         own = kept[name] = Model(None, deepcopy(model.keywords))
-        if name != lead and not is_lazy(model.proba) and _is_constant(model.opened()):
+        if name in matrices and _is_constant(matrices[name]):
             kept[name] = own._replace(proba=deepcopy(model.proba))
         elif name != lead:
-            pieces, names = _taken_apart(model)
+            pieces, names = _taken_apart(model, matrices.get(name))
             parts[name] = [f"{_called(name)}, column {k}" for k in range(len(pieces))]
             beside |= dict(zip(parts[name], pieces, strict=True))
             kept[name] = own._replace(names=names)
     return summarised(partial(_on_block, local, lead, kept, parts), y_true, proba, beside, keywords)
 
 
-def _taken_apart(model: Model) -> tuple[list[Any], list[Any] | None]:
+def _in_memory(models: Mapping[Any, Model], columns: Mapping[str, Any]) -> dict[Any, Matrix]:
+    """Open the models that are not lazy, and check the indexes that Dask's blocks would lose."""
+    matrices = {}
+    for name, model in models.items():
+        if is_lazy(model.proba):
+            continue
+        with blaming(name):
+            matrix = matrices[name] = model.opened()
+            if _is_constant(matrix):
+                continue
+            if matrix.coords is not None:
+                raise TypeError("an xarray has no coordinates in common with Dask: pass proba.data")
+            for key, values in columns.items():
+                if values is not None and not is_lazy(values):
+                    open_column(values, key, matrix)
+    _check_indexes([(name, matrix.index) for name, matrix in matrices.items()])
+    return matrices
+
+
+def _taken_apart(model: Model, matrix: Matrix | None) -> tuple[list[Any], list[Any] | None]:
     """Return the columns, and their names. A column of lists stays whole."""
     proba = model.proba
     if hasattr(type(proba), "columns") or hasattr(proba, "column_names"):
         columns = key_columns(proba)
         return list(columns.values()), list(columns) if len(columns) > 1 else None
-    if hasattr(proba, "loc") and not is_xarray(proba):
+    if hasattr(proba, "loc"):
         return [proba], None
-    if is_lazy(proba):
+    if matrix is None:
         array = np.moveaxis(proba, model.keywords.get("axis", -1), 0)
         return [array[k] for k in range(len(array))], None
-    matrix = model.opened()
     size = math.prod(matrix.shape)
     array = np.empty((size, matrix.width), matrix.dtype)
     for start, stop in zip([0, *matrix.cuts], [*matrix.cuts, size], strict=True):
