@@ -13,7 +13,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import containers, headline, resources, sweep
+from bench import containers, headline, job, resources, sweep
 from ordmap_fast._backends.cpp import instruction_set
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -37,6 +37,7 @@ def hardware():
 PARTS = {
     "hardware": hardware,
     "headline": lambda: headline.table(all_cores()),
+    "job": job.table,
     "one-core": lambda: headline.table(headline.run(headline.MAIN_JOB, one_core=True)),
     "avx2": lambda: headline.table(headline.run(headline.MAIN_JOB, ORDMAP_ISA="avx2")),
     "sizes": sweep.against_numpy,

@@ -17,7 +17,7 @@ struct Statistic {
     void (*compute)(const Tile<P>&, const Step&, P* out);
 };
 
-#define ORDMAP_ENTRY(name, most_unrolled) {#name, name<P>},
+#define ORDMAP_ENTRY(name) {#name, name<P>},
 template <class P>
 constexpr Statistic<P> all_statistics[] = {ORDMAP_STATISTICS(ORDMAP_ENTRY)};
 
@@ -56,7 +56,7 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
     for (Index s = 0; s < plan.step_count; ++s)
         statistics[s] = find(all_statistics<P>, plan.steps[s].statistic);
     P* const results = static_cast<P*>(workspace);
-    Tile<P> tile(plan, results + plan.outputs + mark_count);
+    Tile<P> tile(plan, results + Delivery<P>::packs_needed(plan));
     Delivery<P> delivery(sweep, tile, results);
     if (end - begin > 4 * P::rows) tile.look_ahead(sweep.source, begin);
 
@@ -68,8 +68,8 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
             for (Index j = 0; j < plan.classes; ++j) tile.mass[j] = kind.absent;
         load_values<S>(sweep.source, first, rows, tile);
         kind.to_masses(tile);
-        const Index bad = delivery.check(any(tile.missing | ~tile.valid), rows);
-        if (bad != no_bad_row) return first + bad;
+        if (delivery.notices(any(tile.missing | ~tile.valid)))
+            if (const Index bad = delivery.first_bad(rows); bad != no_bad_row) return first + bad;
         if (plan.map) calibrate(tile, plan.map);
         P* own = results;
         for (Index s = 0; s < plan.step_count; own += plan.steps[s++].outputs)
@@ -104,7 +104,7 @@ Index sweep_plain_rows(const Sweep& sweep, Index begin, Index end, void* workspa
         plan.classes <= most_classes_in_full_packs)
         return count_thresholds<T, FullPack<S>>(sweep, *kind, begin, end, workspace);
     if constexpr (std::is_same_v<S, T> && vector_bytes > 16)  // narrow registers are too few
-        if (const ShortWay<T> way(sweep); way.load) return way.run(sweep, begin, end, workspace);
+        if (const ShortWay<T> way(sweep); way.compute) return way.run(sweep, begin, end, workspace);
     return begin;
 }
 
@@ -137,8 +137,8 @@ bool knows(const Plan& plan) {
 }
 
 std::size_t workspace_bytes(const Plan& plan) {
-    const Index packs =
-        plan.outputs + mark_count + Tile<SlimPack<double>>::packs_needed(plan.classes);
+    using P = SlimPack<double>;
+    const Index packs = Delivery<P>::packs_needed(plan) + Tile<P>::packs_needed(plan.classes);
     return std::size_t(packs) * largest_pack_bytes(plan.classes);
 }
 

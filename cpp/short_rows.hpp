@@ -1,7 +1,7 @@
 // A short way for the commonest job: plain probabilities or weights of a few classes.
 //
-// The statistics are the general ones, and give the same bits. Here the compiler knows the number
-// of classes, so it unrolls their loops and keeps a part of the tile in registers.
+// The statistics are the general ones, and give the same bits. Here the compiler knows them and the
+// number of classes, so it unrolls their loops and keeps a part of the tile in registers.
 #pragma once
 
 #include "statistics/all.hpp"
@@ -14,177 +14,206 @@ namespace ordmap::ORDMAP_ISA {
 
 constexpr int most_short_classes = 16;
 
-template <class T>
-constexpr int part_count = longest_tile / LeanPack<T>::rows;
+// A statistic that has so many results, or with 0 one for each class.
+#define ORDMAP_NAMED(statistic)                                                           \
+    template <int Outputs = 1>                                                            \
+    struct statistic##_step {                                                             \
+        static constexpr const char* name = #statistic;                                   \
+        static constexpr int outputs(int classes) { return Outputs ? Outputs : classes; } \
+        template <class P>                                                                \
+        static constexpr auto compute = statistic<P>;                                     \
+    };
+ORDMAP_STATISTICS(ORDMAP_NAMED)
+
+template <int MostClasses, class... Steps>
+struct Unrolled {};
+
+template <class... Plans>
+struct List {};
+
+// Beyond 10 classes, the unimodal fits outweigh what unrolling saves.
+using UnrolledPlans =
+    List<Unrolled<16, quantile_step<>>, Unrolled<16, crps_step<>>, Unrolled<16, mode_step<>>,
+         Unrolled<16, brier_step<>>, Unrolled<16, mean_step<>>, Unrolled<16, variance_step<>>,
+         Unrolled<16, exceedance_step<>>, Unrolled<10, interval_step<2>>,
+         Unrolled<10, unimodality_deviation_step<>>,
+         Unrolled<10, quantile_step<>, unimodality_deviation_step<>>,
+         Unrolled<10, quantile_step<>, unimodality_deviation_step<>, crps_step<>>,
+         Unrolled<10, log_loss_step<>, unimodality_deviation_step<>, shares_step<0>, crps_step<>,
+                  brier_step<>, is_unimodal_step<>, rules_step<3>, label_step<>>>;
+constexpr int most_short_steps = 8;
 
 template <class T>
-ORDMAP_INLINE LeanPack<T>& part_of(const LongPack<T>& whole, int part) {
-    return reinterpret_cast<LeanPack<T>*>(const_cast<LongPack<T>*>(&whole))[part];
+ORDMAP_INLINE LeanPack<T>& part_of(LongPack<T>& whole, int part) {
+    return reinterpret_cast<LeanPack<T>*>(&whole)[part];
 }
 
-// A copy that nothing else can change, with what is known in place.
-template <int Classes>
-ORDMAP_INLINE Plan plain_plan(const Plan& given) {
-    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                               8, 9, 10, 11, 12, 13, 14, 15};
-    Plan plan{};
-    plan.classes = plan.width = Classes, plan.slots = slots, plan.tie = given.tie;
-    return plan;
+// What stays the same from tile to tile.
+template <class T>
+struct ShortPlan {
+    Source source;
+    Column columns[most_short_classes];  // in scale order
+    T least_total, most_total;           // between these, a total needs no closer look
+    double parameters[most_short_steps][most_short_classes];
+};
+
+// Registers have no index, so the masses go through memory.
+template <int Classes, class P>
+ORDMAP_INLINE void reorder(const std::int32_t* slots, Tile<P>& tile) {
+    P moved[Classes];
+    for (int c = 0; c < Classes; ++c) moved[slots[c]] = tile.mass[c];
+    kinds::Masses<P> masses(tile);
+    for (int j = 0; j < Classes; ++j) masses.set(j, moved[j]);
+    masses.finish(tile);
+}
+
+template <class Named, int Classes, class T>
+ORDMAP_INLINE void compute_part(const Tile<LeanPack<T>>& tile, const double* parameters, int part,
+                                LongPack<T>*& results) {
+    constexpr int outputs = Named::outputs(Classes);
+    LeanPack<T> out[outputs];
+    Named::template compute<LeanPack<T>>(tile, {nullptr, parameters, Classes, outputs, false}, out);
+    for (int i = 0; i < outputs; ++i) part_of<T>(*results++, part) = out[i];
 }
 
 enum class Found { plain, missing, doubtful };
 
-// Fills the tile's masses and total. Between the two bounds, a total needs no closer look.
-template <class T>
-using ShortLoad = Found (*)(const Source&, Index first, const T* bounds, Tile<LongPack<T>>&);
-
-template <class T, int Classes, bool ByRows>
-[[gnu::flatten]] Found load_short(const Source& given, Index first, const T* bounds,
-                                  Tile<LongPack<T>>& whole) {
+// Fills the results and the totals of the tile that starts at row `first`.
+template <class T, int Classes, bool ByRows, class... Steps>
+[[gnu::flatten]] Found compute_short(const ShortPlan<T>& given, Index first,
+                                     Tile<LongPack<T>>& whole, LongPack<T>* results) {
     using P = LeanPack<T>;
+    static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                               8, 9, 10, 11, 12, 13, 14, 15};
     constexpr Index size = sizeof(T);
-    const Plan plan = plain_plan<Classes>(whole.plan);
-    const std::int32_t* const slots = whole.plan.slots;
-    const bool in_order = whole.plan.in_order;
-    LongPack<T>* const mass = whole.mass;
+
+    // Copies that nothing else can change, with what is known in place.
+    Plan plan{};
+    plan.classes = plan.width = Classes, plan.slots = slots, plan.tie = whole.plan.tie;
+    const std::int32_t* const moves = whole.plan.in_order ? nullptr : whole.plan.slots;
+    double parameters[sizeof...(Steps)][Classes];
+    for (std::size_t s = 0; s < sizeof...(Steps); ++s)
+        for (int j = 0; j < Classes; ++j) parameters[s][j] = given.parameters[s][j];
     Column columns[Classes];
-    if constexpr (!ByRows)
-        for (int c = 0; c < Classes; ++c) columns[in_order ? c : slots[c]] = column_of(given, c);
-    const Source source{given.rows,       size, given.data,
-                        given.row_stride, size, ByRows ? nullptr : columns};
-    const P least_total = bounds[0], most_total = bounds[1];
+    for (int c = 0; c < Classes; ++c) columns[c] = {given.columns[c].data, size};
+    const Source source{given.source.rows,       size, given.source.data,
+                        given.source.row_stride, size, ByRows ? nullptr : columns};
+    const P least_total = given.least_total, most_total = given.most_total;
+
     Mask<P> doubts = 0;
     P sum = 0;
 #pragma GCC unroll 1
-    for (int part = 0; part < part_count<T>; ++part, first += P::rows) {
-        P memory[Classes];
+    for (int part = 0; part < longest_tile / P::rows; ++part, first += P::rows) {
+        P memory[Tile<P>::packs_needed(Classes)];
         Tile<P> tile(plan, memory);
         if constexpr (ByRows) {
             const Index ahead = (first + 8192 / (Classes * size)) * source.row_stride;
             for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
             load_rows<T>(source, first, tile);
+            if (__builtin_expect(moves != nullptr, false)) reorder<Classes>(moves, tile);
         } else {
             // The processor follows a few columns by itself, and needs only the last step.
             constexpr Index lead = Classes <= 10 ? 320 : 1024;
             for (const Column& column : columns) prefetch(column.data, first * size + lead);
             load_columns<T, P, true>(source, first, tile);
         }
-        if (!ByRows || in_order) {
-            for (int j = 0; j < Classes; ++j) part_of<T>(mass[j], part) = memory[j];
-        } else {
-            for (int c = 0; c < Classes; ++c) part_of<T>(mass[slots[c]], part) = memory[c];
-            tile.total = 0;
-            for (int j = 0; j < Classes; ++j) tile.total += part_of<T>(mass[j], part);
-        }
+        tile.label = part_of<T>(whole.label, part);
         sum += part_of<T>(whole.total, part) = tile.total;
         const P leeway = minimum(tile.total - least_total, most_total - tile.total);
         doubts |= signs_of(minimum(leeway, P(0))) | tile.signs;
+        LongPack<T>* next = results;
+        const auto* own = parameters;
+        (compute_part<Steps, Classes, T>(tile, *own++, part, next), ...);
     }
     return rarely_any(doubts) ? Found::doubtful : any(sum != sum) ? Found::missing : Found::plain;
 }
 
-template <class T>
-using ShortStep = void (*)(const Tile<LongPack<T>>&, const Step&, LongPack<T>*);
-
-template <class T, int Classes,
-          void (*compute)(const Tile<LeanPack<T>>&, const Step&, LeanPack<T>*)>
-[[gnu::flatten]] void compute_short(const Tile<LongPack<T>>& whole, const Step& given,
-                                    LongPack<T>* results) {
-    using P = LeanPack<T>;
-    const Plan plan = plain_plan<Classes>(whole.plan);
-    double parameters[Classes];  // the sweep has padded them
-    for (int j = 0; j < Classes; ++j) parameters[j] = given.parameters[j];
-    const Step step{nullptr, parameters, Classes, 1, false};
-    const Index outputs = given.outputs;
-    const LongPack<T>* const mass = whole.mass;
-#pragma GCC unroll 1
-    for (int part = 0; part < part_count<T>; ++part) {
-        P memory[Tile<P>::packs_needed(Classes)], out[Classes + 1];
-        Tile<P> tile(plan, memory);
-        for (int j = 0; j < Classes; ++j) memory[j] = part_of<T>(mass[j], part);
-        tile.total = part_of<T>(whole.total, part), tile.label = part_of<T>(whole.label, part);
-        compute(tile, step, out);
-#pragma GCC unroll 17
-        for (int i = 0; i <= Classes; ++i)
-            if (i == 0 || i < outputs) part_of<T>(results[i], part) = out[i];
-    }
-}
-
-// How a plan takes the short way. It cannot where `load` is null.
+// How a sweep takes the short way. It cannot where `compute` is null.
 template <class T>
 struct ShortWay {
-    ShortLoad<T> load = nullptr;
-    ShortStep<T> compute[most_steps];
-    Step steps[most_steps];
-    double parameters[most_steps][most_short_classes];
+    Found (*compute)(const ShortPlan<T>&, Index, Tile<LongPack<T>>&, LongPack<T>*) = nullptr;
 
     explicit ShortWay(const Sweep& sweep) {
         const Plan& plan = sweep.plan;
         const bool plain = is_named(plan.kind, "proba") || is_named(plan.kind, "weights");
+        const Source& source = sweep.source;
         if (plain && !plan.map && plan.width == plan.classes && plan.tolerance <= 0.5 &&
-            plan.classes <= most_short_classes)
-            find<most_short_classes>(sweep);
+            (lies_by_rows(source) || source.row_stride == source.item_size))
+            find(sweep, UnrolledPlans{});
     }
 
     // Returns the row at which it stopped: near the end, or near a row that needs a closer look.
     Index run(const Sweep& sweep, Index begin, Index end, void* workspace) const {
         using P = LongPack<T>;
         const Plan& plan = sweep.plan;
-        const bool weights = is_named(plan.kind, "weights");
-        const double margin =
-            plan.tolerance - double(2 * plan.classes + 4) * FloatFormat<P>::epsilon;
-        const T bounds[] = {T(weights ? kinds::least_plain_total : 1 - margin),
-                            T(weights ? kinds::most_plain_total : 1 + margin)};
         P* const results = static_cast<P*>(workspace);
-        Tile<P> tile(plan, results + plan.outputs + mark_count);
+        Tile<P> tile(plan, results + Delivery<P>::packs_needed(plan));
         tile.valid = ~Mask<P>(0);
         Delivery<P> delivery(sweep, tile, results);
         T* const copy = &(*tile.spare(0))[0];
-        const bool copies = needs_staging(sweep.source);
-        const Source source =
-            copies ? staged(sweep.source, plan.width, P::rows, copy) : sweep.source;
+        const Source& source = sweep.source;
+        const bool stages = needs_staging(source), by_rows = lies_by_rows(source);
+        const ShortPlan<T> in_place = short_plan(plan, source),
+                           copied = short_plan(plan, staged(source, plan.width, P::rows, copy));
         for (; begin + P::rows <= end; begin += P::rows) {
-            const Index first = copies ? 0 : begin;
-            if (lies_by_rows(source) && !pieces_fit<T>(source, plan.width, first, P::rows)) break;
-            if (copies) stage(sweep.source, plan.width, begin, P::rows, P::rows, copy);
+            Index first = begin;
+            const bool copies = stages && stage(source, plan.width, first, P::rows, P::rows, copy);
+            if (by_rows && !copies && !pieces_fit<T>(source, plan.width, first, P::rows)) break;
             delivery.load(begin, P::rows);
-            const Found found = load(source, first, bounds, tile);
+            const Found found = compute(copies ? copied : in_place, first, tile, results);
             if (found == Found::doubtful) break;
-            if (found == Found::missing || any(signs_of(tile.label)) || sweep.tables)
+            if (delivery.notices(found == Found::missing)) {
                 tile.missing = tile.total != tile.total;
-            if (delivery.check(found == Found::missing, P::rows) != no_bad_row) break;
-            P* own = results;
-            for (Index s = 0; s < plan.step_count; own += steps[s++].outputs)
-                compute[s](tile, steps[s], own);
+                if (delivery.first_bad(P::rows) != no_bad_row) break;
+            }
             delivery.deliver(begin, 0, P::rows);
         }
         return begin;
     }
 
   private:
-    template <int Classes>
-    void find(const Sweep& sweep) {
+    static ShortPlan<T> short_plan(const Plan& plan, const Source& source) {
+        const bool weights = is_named(plan.kind, "weights");
+        const double margin =
+            plan.tolerance - double(2 * plan.classes + 4) * FloatFormat<LeanPack<T>>::epsilon;
+        ShortPlan<T> own{source,
+                         {},
+                         T(weights ? kinds::least_plain_total : 1 - margin),
+                         T(weights ? kinds::most_plain_total : 1 + margin),
+                         {}};
+        for (Index c = 0; c < plan.classes; ++c) own.columns[plan.slots[c]] = column_of(source, c);
+        for (Index s = 0; s < plan.step_count; ++s)
+            for (Index j = 0; j < plan.steps[s].parameter_count; ++j)
+                own.parameters[s][j] = plan.steps[s].parameters[j];
+        return own;
+    }
+
+    template <class... Plans>
+    void find(const Sweep& sweep, List<Plans...>) {
+        (match(sweep, Plans{}) || ...);
+    }
+
+    template <int Most, class... Steps>
+    bool match(const Sweep& sweep, Unrolled<Most, Steps...>) {
+        static_assert(Most <= most_short_classes && sizeof...(Steps) <= most_short_steps);
         const Plan& plan = sweep.plan;
+        const Step* step = plan.steps;
+        const auto is = [&](const char* name, int outputs) {
+            return step->outputs == outputs && is_named(step++->statistic, name);
+        };
+        if (plan.classes > Most || plan.step_count != sizeof...(Steps) ||
+            !(is(Steps::name, Steps::outputs(int(plan.classes))) && ...))
+            return false;
+        choose<Most, Steps...>(plan.classes, lies_by_rows(sweep.source));
+        return true;
+    }
+
+    template <int Classes, class... Steps>
+    void choose(Index classes, bool by_rows) {
         if constexpr (Classes > 2)
-            if (plan.classes < Classes) return find<Classes - 1>(sweep);
-        for (Index s = 0; s < plan.step_count; ++s) {
-            const Step& step = plan.steps[s];
-            compute[s] = nullptr;
-#define ORDMAP_FIND(name, most_classes)                     \
-    if constexpr (Classes <= most_classes)                  \
-        if (!compute[s] && is_named(step.statistic, #name)) \
-            compute[s] = compute_short<T, Classes, name<LeanPack<T>>>;
-            ORDMAP_STATISTICS(ORDMAP_FIND)
-#undef ORDMAP_FIND
-            // Several levels or classes, with a result for each, go the general way.
-            if (!compute[s] || (step.outputs > 1 && step.outputs == step.parameter_count)) return;
-            for (int j = 0; j < Classes; ++j)
-                parameters[s][j] = j < step.parameter_count ? step.parameters[j] : 0;
-            steps[s] = step, steps[s].parameters = parameters[s];
-        }
-        const Source& source = sweep.source;
-        if (lies_by_rows(source)) load = load_short<T, Classes, true>;
-        else if (source.row_stride == source.item_size) load = load_short<T, Classes, false>;
+            if (classes < Classes) return choose<Classes - 1, Steps...>(classes, by_rows);
+        compute = by_rows ? compute_short<T, Classes, true, Steps...>
+                          : compute_short<T, Classes, false, Steps...>;
     }
 };
 

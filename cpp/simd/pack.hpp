@@ -123,11 +123,11 @@ ORDMAP_INLINE P indicator(const Mask<P>& mask) {
 template <class P>
 class RunningSum {
     static constexpr Index run = 16;
-    P earlier = 0, recent = 0;
+    P earlier = -0.0, recent = -0.0;  // unlike 0, adding these costs nothing
 
   public:
     ORDMAP_INLINE void add(Index j, const P& term) {
-        if (is_single<P> && j % run == 0 && j) earlier += recent, recent = 0;
+        if (is_single<P> && j % run == 0 && j) earlier += recent, recent = -0.0;
         recent += term;
     }
     ORDMAP_INLINE P value() const { return is_single<P> ? earlier + recent : recent; }

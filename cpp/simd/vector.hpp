@@ -182,6 +182,16 @@ ORDMAP_INLINE bool any_sign(M v) {
 
 #endif
 
+ORDMAP_INLINE int count_of(std::int8_t value, const Vector<std::int8_t, 64>& bytes) {
+#if defined(__AVX512F__)
+    return __builtin_popcountll(_mm512_cmpeq_epi8_mask(__m512i(bytes), _mm512_set1_epi8(value)));
+#else
+    int count = 0;
+    for (int i = 0; i < 64; ++i) count += bytes[i] == value;
+    return count;
+#endif
+}
+
 }  // namespace native
 
 // Results too small to be normal become 0 while this lives: on some processors each costs a

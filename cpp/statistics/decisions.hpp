@@ -15,7 +15,7 @@ template <bool FromTop, class P>
 ORDMAP_INLINE P exactly_before(const Tile<P>& tile, double share) {
     using W = Wide<P>;
     const W threshold = (is_single<P> ? tile.exact_total() : widen(tile.total)) * share;
-    W cumulative = 0;
+    W cumulative = -0.0;
     Mask<W> below = 0;
     for (Index j = 0; j < tile.classes - 1; ++j) {
         tile.fetch_ahead(j);

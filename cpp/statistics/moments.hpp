@@ -14,6 +14,13 @@ void probabilities(const Tile<P>& tile, const Step&, P* out) {
     }
 }
 
+// The same with one division, where the last bit does not show.
+template <class P>
+void shares(const Tile<P>& tile, const Step&, P* out) {
+    const P scale = 1 / tile.total;
+    for (Index j = 0; j < tile.classes; ++j) out[j] = tile.mass[j] * scale;
+}
+
 template <class P>
 ORDMAP_INLINE P mean_of(const Tile<P>& tile, const double* values) {
     P moment = 0;

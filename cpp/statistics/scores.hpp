@@ -43,10 +43,16 @@ void brier(const Tile<P>& tile, const Step&, P* out) {
 
 template <class P>
 void log_loss(const Tile<P>& tile, const Step& step, P* out) {
-    P log_mass = tile.log_label_mass;
-    if (const auto unknown = log_mass != log_mass; any(unknown))
-        log_mass = select(unknown, log(tile.at_label(tile.mass)), log_mass);
-    *out = minimum(maximum(log_normal(tile.total) - log_mass, P(0)), P(step.parameters[0]));
+    const auto unknown = tile.log_label_mass != tile.log_label_mass;
+    P loss = 0;
+    if (any(~unknown)) loss = log_normal(tile.total) - tile.log_label_mass;
+    if (any(unknown)) {
+        // Raised so far, the least mass is a normal share of any total.
+        constexpr int shift = is_single<P> ? 60 : 90;
+        const P share = tile.at_label(tile.mass) * (is_single<P> ? 0x1p60 : 0x1p90) / tile.total;
+        loss = select(unknown, select(share > 0, 0 - log_normal(share, shift), P(infinity)), loss);
+    }
+    *out = minimum(maximum(loss, P(0)), P(step.parameters[0]));
 }
 
 template <class P>

@@ -13,32 +13,56 @@ class Delivery {
     const Sweep& sweep;
     Tile<P>& tile;
     P* const results;
-    bool flawless = true, stray_group = false;
+    bool flawless = true, odd_addends = false, marked = false, in_lanes = false;
+    LaneSums<P>* lane_sums = nullptr;
     Wide<P> weight;
     P weight_sign = 1;  // -1 for a number that is no weight
     std::int32_t groups[P::rows] = {};
 
   public:
+    // `results_` has room for packs_needed.
     Delivery(const Sweep& sweep_, Tile<P>& tile_, P* results_)
         : sweep(sweep_), tile(tile_), results(results_) {
-        for (int mark = 0; sweep.tables && mark < mark_count; ++mark)
-            results[sweep.plan.outputs + mark] = mark <= kept_mark;
+        if (!sweep.tables) return;
+        const Tally& tally = sweep.plan.tallies[0];
+        mark(~Mask<P>(0));
+        in_lanes = !sweep.groups.item_size && !tally.axis_count && sweep.tables[0].sums;
+        lane_sums = reinterpret_cast<LaneSums<P>*>(results + sweep.plan.outputs + mark_count);
+        for (Index t = 0; in_lanes && t < tally.term_count; ++t) lane_sums[t] = 0;
+    }
+
+    ~Delivery() {
+        for (Index t = 0; in_lanes && t < sweep.plan.tallies[0].term_count; ++t)
+            sweep.tables[0].sums[t] += sum_of_lanes(lane_sums[t].v[0]);
+    }
+
+    static Index packs_needed(const Plan& plan) {
+        return plan.outputs + (plan.tally_count ? mark_count + plan.tallies[0].term_count : 0);
     }
 
     // Reads all that rows have besides their numbers.
     ORDMAP_INLINE void load(Index first, Index rows) {
         load_codes<P::rows>(sweep.labels, first, rows, &tile.label[0]);
-        if (sweep.tables) load_addends(first, rows);
+        if (sweep.groups.item_size || sweep.weights.data) load_addends(first, rows);
     }
 
-    // Returns the first bad row of the tile, or no_bad_row. `doubt` marks where one could be.
-    ORDMAP_INLINE Index check(bool doubt, Index rows) {
-        const bool was_flawless = flawless;
-        flawless = !doubt && !any(signs_of(tile.label));
-        if (sweep.tables && sweep.weights.data) flawless &= !any(weight_sign <= 0);
-        if (sweep.tables && !was_flawless) mark(~Mask<P>(0));
-        flawless &= !stray_group;
-        return flawless ? no_bad_row : first_bad(rows);
+    // Whether any row is out of the ordinary, if `flawed` says so of their numbers.
+    ORDMAP_INLINE bool notices(bool flawed) {
+        flawless = !flawed && !odd_addends && !any(signs_of(tile.label));
+        return !flawless;
+    }
+
+    // The first bad row of such a tile, or no_bad_row.
+    [[gnu::noinline]] Index first_bad(Index rows) {
+        Mask<P> bad = ~(tile.valid | tile.missing) | (tile.label == unknown_label);
+        if (!sweep.plan.propagate) bad |= without_label();
+        if (sweep.weights.data) bad |= (weight_sign < 0) & ~without_label();
+        bad &= tile.label != ignored_label;
+        for (int row = 0; odd_addends && row < P::rows; ++row) bad[row] |= -(groups[row] < 0);
+        tile.missing |= ~tile.valid;
+        for (Index row = 0; any(bad) && row < rows; ++row)
+            if (bad[row]) return row;
+        return no_bad_row;
     }
 
     // The rows before `fresh` were delivered with the tile before.
@@ -61,23 +85,11 @@ class Delivery {
         for (Index i = 0; i < count; ++i) values[i] = select(where, P(value), values[i]);
     }
 
-    [[gnu::noinline]] Index first_bad(Index rows) {
-        Mask<P> bad = ~(tile.valid | tile.missing) | (tile.label == unknown_label);
-        if (!sweep.plan.propagate) bad |= without_label();
-        if (sweep.weights.data) bad |= (weight_sign < 0) & ~without_label();
-        bad &= tile.label != ignored_label;
-        for (int row = 0; stray_group && row < P::rows; ++row) bad[row] |= -(groups[row] < 0);
-        tile.missing |= ~tile.valid;
-        for (Index row = 0; any(bad) && row < rows; ++row)
-            if (bad[row]) return row;
-        return no_bad_row;
-    }
-
     [[gnu::noinline]] void load_addends(Index first, Index rows) {
         load_codes<P::rows>(sweep.groups, first, rows, groups);
         std::int32_t signs = 0;
         for (const std::int32_t group : groups) signs |= group;
-        stray_group = signs < 0;
+        odd_addends = signs < 0;
         const auto [data, stride] = sweep.weights;
         if (!data) return;
         using W = Wide<P>;
@@ -90,6 +102,7 @@ class Delivery {
         const auto usable = (weight >= 0) & (weight < infinity);
         weight_sign = convert<P>(select(usable, indicator<W>(weight > 0), W(-1)));
         weight = select(usable, weight, W(0));
+        odd_addends |= any(weight_sign <= 0);
     }
 
     void mark(const Mask<P>& present, const Mask<P>& left_out = 0) {
@@ -106,15 +119,19 @@ class Delivery {
         if (!flawless || fresh || rows < P::rows) {
             P lane;
             for (int row = 0; row < P::rows; ++row) lane[row] = typename P::Scalar(row);
-            mark((lane >= fresh) & (lane < rows), without_label());
+            mark((lane >= fresh) & (lane < rows), flawless ? Mask<P>(0) : without_label());
             // An infinite loss of no weight must not give NaN.
             const Mask<P> idle = (results[plan.outputs + kept_mark] == 0) | (weight_sign <= 0);
             blank(idle, results, plan.outputs + weighed_mark + 1, 0);
-            flawless = false;
+            marked = true;
+        } else if (marked) {
+            mark(~Mask<P>(0)), marked = false;
         }
         const Addends<P> addends{results, sweep.weights.data ? &weight : nullptr,
-                                 sweep.groups.item_size ? groups : nullptr};
-        for (Index t = 0; t < plan.tally_count; ++t)
+                                 sweep.groups.item_size ? groups : nullptr, plan.outputs,
+                                 !marked && !sweep.weights.data};
+        if (in_lanes) add_to_lanes(plan.tallies[0], addends, lane_sums);
+        for (Index t = in_lanes; t < plan.tally_count; ++t)
             add(plan.tallies[t], sweep.tables[t], addends, first, fresh, rows);
     }
 };

@@ -127,12 +127,10 @@ void load_few(const Source source, Index first, Index rows, Tile<P>& tile) {
 template <class S, class P>
 ORDMAP_INLINE void load_values(const Source& given, Index first, Index rows, Tile<P>& tile) {
     Source copy;
-    const bool copies = needs_staging(given);
-    if (copies) {
-        S* const memory = reinterpret_cast<S*>(tile.spare(0));
-        stage(given, tile.plan.width, first, rows, P::rows, memory);
-        copy = staged(given, tile.plan.width, P::rows, memory), first = 0;
-    }
+    S* const memory = reinterpret_cast<S*>(tile.spare(0));
+    const bool copies =
+        needs_staging(given) && stage(given, tile.plan.width, first, rows, P::rows, memory);
+    if (copies) copy = staged(given, tile.plan.width, P::rows, memory);
     const Source& source = copies ? copy : given;
     if constexpr (P::rows * sizeof(S) >= cache_line) {
         if (rows == P::rows) {

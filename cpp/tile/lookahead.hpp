@@ -9,9 +9,10 @@ namespace ordmap::ORDMAP_ISA {
 constexpr Index cache_line = 64;
 
 // A prefetch never faults, so the address may lie outside any array.
+template <int Locality = 3>
 ORDMAP_INLINE void prefetch(const char* near, Index offset) {
     const std::uintptr_t address = std::uintptr_t(near) + std::uintptr_t(offset);
-    __builtin_prefetch(reinterpret_cast<const char*>(address));
+    __builtin_prefetch(reinterpret_cast<const char*>(address), 0, Locality);
 }
 
 ORDMAP_INLINE Column column_of(const Source& source, Index c) {

@@ -8,53 +8,46 @@
 
 namespace ordmap::ORDMAP_ISA {
 
-// Copies neighbours in the widest vectors that fit. The last overlaps the one before.
+// Copies `count` neighbours from each of `lines` places, in the widest vectors that fit. The last
+// overlaps the one before.
 template <class Stored, class S, int Lanes = lanes_of<Vector<S>>>
-ORDMAP_INLINE void copy_neighbours(const char* from, Index count, S* to, Index lead) {
-    constexpr Index size = sizeof(Stored);
+ORDMAP_INLINE void copy_lines(const char* from, Index count, S* to, Index lines = 1,
+                              Index stride = 0, Index pitch = 0) {
     if constexpr (Lanes > 1)
-        if (count < Lanes) return copy_neighbours<Stored, S, Lanes / 2>(from, count, to, lead);
-    for (Index i = 0; i < count - Lanes; i += Lanes) {
-        prefetch(from, i * size + lead);
-        write(to + i, read_numbers<Stored, Lanes>(from + i * size));
-    }
-    prefetch(from, (count - 1) * size + lead);
-    write(to + count - Lanes, read_numbers<Stored, Lanes>(from + (count - Lanes) * size));
+        if (count < Lanes)
+            return copy_lines<Stored, S, Lanes / 2>(from, count, to, lines, stride, pitch);
+    const auto copy = [=](Index i) {
+#pragma GCC unroll 2
+        for (Index line = 0; line < lines; ++line)
+            write(to + line * pitch + i,
+                  read_numbers<Stored, Lanes>(from + line * stride + i * Index(sizeof(Stored))));
+    };
+#pragma GCC unroll 4
+    for (Index i = 0; i < count - Lanes; i += Lanes) copy(i);
+    copy(count - Lanes);
 }
 
-// `to` is laid out by rows if the source is, else by columns `pitch` apart.
+// Copies rows of one run. `to` is laid out by rows if the source is, else by columns `pitch` apart.
 template <class Stored, class S>
-[[gnu::noinline]] void stage_as(const Source source, Index width, Index first, Index rows,
-                                Index pitch, S* to) {
-    constexpr Index size = sizeof(Stored), far = 8192;
-    const bool by_rows = lies_by_rows(source);
-    Index run = 0, row = first, length = rows, lead = by_rows ? far : far / width + cache_line;
-    if (source.run_length) {
-        run = (first + source.skipped) / source.run_length;
-        row = (first + source.skipped) % source.run_length;
-        lead = source.run_stride * (source.run_stride > far / 4 ? 2 : 16);
-    }
-    for (Index done = 0; done < rows; done += length, row = 0, ++run) {
-        if (source.run_length)
-            length = source.run_length - row < rows - done ? source.run_length - row : rows - done;
-        const Index skip = run * source.run_stride;
-        if (by_rows) {
-            const char* const from = source.data + skip + row * source.row_stride;
-            const Index together = source.row_stride == width * size ? length : 1;
-            for (Index r = 0; r < length; r += together)
-                copy_neighbours<Stored>(from + r * source.row_stride, together * width,
-                                        to + (done + r) * width, lead);
+[[gnu::noinline]] void copy_rows(const Source& source, Index width, Index offset, Index row,
+                                 Index rows, Index pitch, S* to) {
+    constexpr Index size = sizeof(Stored);
+    const Index stride = source.row_stride;
+    const char* const from = source.columns ? nullptr : source.data + offset + row * stride;
+    if (lies_by_rows(source))
+        return stride == width * size ? copy_lines<Stored>(from, rows * width, to)
+                                      : copy_lines<Stored>(from, width, to, rows, stride, width);
+    if (source.run_length && stride == size)
+        return copy_lines<Stored>(from, rows, to, width, source.column_stride, pitch);
+    for (Index c = 0; c < width; ++c, to += pitch) {
+        const Column column = column_of(source, c);
+        const char* const own = column.data + offset + row * column.stride;
+        if (column.stride != size) {
+            copy_lines<Stored, S, 1>(own, 1, to, rows, column.stride, 1);
             continue;
         }
-        for (Index c = 0; c < width; ++c) {
-            const auto [data, stride] = column_of(source, c);
-            const char* const from = data + skip + row * stride;
-            S* const column = to + c * pitch + done;
-            if (stride == size) copy_neighbours<Stored>(from, length, column, lead);
-            else
-                for (Index r = 0; r < length; ++r)
-                    column[r] = read_numbers<Stored, 1>(from + r * stride)[0];
-        }
+        for (Index byte = 0; byte < rows * size; byte += cache_line) prefetch(own, 512 + byte);
+        copy_lines<Stored>(own, rows, to);
     }
 }
 
@@ -71,14 +64,42 @@ ORDMAP_INLINE Source staged(const Source& source, Index width, Index pitch, cons
             nullptr};
 }
 
+// Returns false, without a copy, for rows that the loaders can read after all: `first` then counts
+// in entries from the start of each column.
 template <class S>
-ORDMAP_INLINE void stage(const Source& source, Index width, Index first, Index rows, Index pitch,
+ORDMAP_INLINE bool stage(const Source& source, Index width, Index& first, Index rows, Index pitch,
                          S* to) {
-    if constexpr (sizeof(S) == 4) {
-        if (source.is_bfloat16) return stage_as<BFloat16>(source, width, first, rows, pitch, to);
-        if (source.item_size == 2) return stage_as<Float16>(source, width, first, rows, pitch, to);
+    constexpr Index size = sizeof(S), far = 8192;
+    const Index length = source.run_length, row_bytes = width * source.item_size;
+    Index offset = 0, row = first;
+    if (length) {
+        offset = (first + source.skipped) / length * source.run_stride;
+        row = (first + source.skipped) % length;
     }
-    stage_as<S>(source, width, first, rows, pitch, to);
+    // Later rows are asked for in the order of their addresses, a whole run ahead.
+    if (length || lies_by_rows(source)) {
+        const Index ahead =
+            offset + source.run_stride + row * (length ? row_bytes : source.row_stride);
+        for (Index byte = 0; byte < rows * row_bytes; byte += cache_line)
+            if (source.run_stride > far) prefetch<2>(source.data, ahead + byte);
+            else prefetch(source.data, ahead + far + byte);
+    }
+    const bool by_rows = lies_by_rows(source);
+    if (!by_rows && source.item_size == size && source.row_stride == size && offset % size == 0 &&
+        row + rows <= length) {
+        first = offset / size + row;
+        return false;
+    }
+    auto copy = copy_rows<S, S>;
+    if constexpr (size == 4)
+        if (source.item_size == 2)
+            copy = source.is_bfloat16 ? copy_rows<BFloat16, S> : copy_rows<Float16, S>;
+    for (Index done = 0, count; done < rows; done += count, row = 0, offset += source.run_stride) {
+        count = length && length - row < rows - done ? length - row : rows - done;
+        copy(source, width, offset, row, count, pitch, to + done * (by_rows ? width : 1));
+    }
+    first = 0;
+    return true;
 }
 
 }  // namespace ordmap::ORDMAP_ISA

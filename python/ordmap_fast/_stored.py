@@ -35,7 +35,7 @@ class _Report:
     def __setstate__(self, state: dict[str, Any]) -> None:
         size, median, mode = len(state["classes"]), state["ord_map"], state["mode"]
         sums = dict(zip(_SUMS, state["_sums"][: 7 if median else 4], strict=False))
-        sums |= {"kept": state["n"], "dropped": state["dropped"], "probabilities": [np.nan] * size}
+        sums |= {"kept": state["n"], "dropped": state["dropped"], "shares": [np.nan] * size}
         tables = {"ord_map": Dense({"weight": np.full((1, 1, size), np.nan)})}
         if median:
             sums["weight² crps²"] = np.nan

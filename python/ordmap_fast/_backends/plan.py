@@ -62,7 +62,8 @@ class Tally(NamedTuple):
     """A table of sums for each group. Results are counted through all steps, and then `MARKS`.
 
     Attributes:
-        axes: Up to two (result, scale, size). A row is at ``ceil(result * scale)``, kept in range.
+        axes: Up to two (result, scale, size). A row is at ``ceil(result * scale)``, or the last
+            place. With a scale of 1, the result is a place already.
         terms: Rows of (power, result, other): the row's weight to that power, times the result,
             times the other unless that is -1. Results are 0 for a row that is not weighed.
     """

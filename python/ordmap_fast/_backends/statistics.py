@@ -102,6 +102,7 @@ PROJECT_UNIMODAL = Statistic("project_unimodal", cost=_fit_cost)
 
 # These serve summaries.
 LABEL = Statistic("label", labelled=True, single=_up_to(65_536, _ALL))
+SHARES = Statistic("shares", single=PROBABILITIES.single)
 RULES = Statistic("rules", fields=("ord_map", "mode", "disagreement"), single=_up_to(256, _MASSES))
 MEDIAN_GAIN = Statistic("median_gain", fields=("expected_gain", "gain"), single=_up_to(64, _MASSES))
 INTERVAL_FIT = Statistic(

@@ -9,7 +9,6 @@ from .._backends import statistics
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request, Term, check_table_size
 from .._intake.frames import library_of
-from .._rows.moments import to_proba_figure
 from .._rows.scores import brier_figure, crps_figure, log_loss_figure
 from .adding import add_up, row_counts, summarised, summary_sweep
 from .groups import Reports
@@ -68,13 +67,15 @@ def rule_tables(context: Context, labelled: bool) -> dict[str, Layout]:
 
 
 def _report(context: Context, labelled: bool, weighted: bool) -> Request:
-    shape = (statistics.IS_UNIMODAL, statistics.UNIMODALITY_DEVIATION)
-    means = [*map(Figure, shape), to_proba_figure(context)]
-    others = [Figure(statistics.RULES)]
+    deviation = Figure(statistics.UNIMODALITY_DEVIATION)
+    shares, unimodal = Figure(statistics.SHARES, axis="classes"), Figure(statistics.IS_UNIMODAL)
+    means, others = [deviation, shares, unimodal], [Figure(statistics.RULES)]
     terms = row_counts(context) | {"disagreement": Term("disagreement")}
     if labelled:
         check_table_size(context.size, "a confusion matrix")
-        means += [crps_figure(context), brier_figure(context), log_loss_figure(context)]
+        # In this order the C++ is unrolled: the long chains of arithmetic start first.
+        scores = crps_figure(context), brier_figure(context)
+        means = [log_loss_figure(context), deviation, shares, *scores, unimodal]
         others.append(Figure(statistics.LABEL))
         terms["weight²"], terms["weight² crps"] = Term(power=2), Term("crps", power=2)
         terms["weight² crps²"] = Term("crps", "crps", power=2)
@@ -83,5 +84,5 @@ def _report(context: Context, labelled: bool, weighted: bool) -> Request:
         others.append(Figure(statistics.INTERVAL_FIT, context.calibration.tail))
         fields = statistics.INTERVAL_FIT.fields if labelled else ["interval_width"]
         terms |= {field: Term(field) for field in fields}
-    figures = {figure.statistic.name: figure for figure in others + means}
+    figures = {figure.statistic.name: figure for figure in means + others}
     return Request(figures, {"rows": Layout(terms)} | rule_tables(context, labelled), weighted)

@@ -106,7 +106,7 @@ class Report(Summary):
     @figure[np.ndarray]
     def mean_proba(self) -> np.ndarray:
         """Each class's mean probability."""
-        return ratio(self._totals["probabilities"], self._totals["weight"][:, None])
+        return ratio(self._totals["shares"], self._totals["weight"][:, None])
 
     @figure[np.ndarray]
     def decision_shares(self) -> np.ndarray:

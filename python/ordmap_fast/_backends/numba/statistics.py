@@ -21,6 +21,9 @@ def probabilities(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndar
         out[j] = row.mass[j] / total
 
 
+shares = probabilities
+
+
 @jitable
 def _threshold(row: Row, level: float, tie: float) -> float:
     return _total(row) * max(level - tie, level / 2)

@@ -11,6 +11,9 @@ def probabilities(block: Block, step: Step) -> np.ndarray:
     return block.proba
 
 
+shares = probabilities
+
+
 def _mean(block: Block, values: np.ndarray) -> np.ndarray:
     return _row_sums(block.mass * values)[:, None] / block.total
 
