@@ -87,7 +87,10 @@ def measure(classes, dtype, rows):
         keys = rng.integers(count, size=rows)
         rival, grouped = polars_query(y, p, keys), lambda keys=keys: om.evaluate(y, p, by=keys)
         *others, own, framed = best_seconds(
-            *rival, grouped, lambda: grouped().to_frame("polars"), between=let_threads_rest
+            *rival,
+            grouped,
+            lambda grouped=grouped: grouped().to_frame("polars"),
+            between=let_threads_rest,
         )
         yield f"**`evaluate(by=)`, {count:,} groups**, ns per row", own / rows * 1e9
         yield f"against Polars, {count:,} groups", min(others) / own
