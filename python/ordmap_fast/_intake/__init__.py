@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import ArrayMatrix, array_column
 from .column import Column
-from .matrix import Matrix
+from .matrix import Matrix, without_axis
 from .mismatch import mismatch
 from .objects import object_matrix
 from .xarray import aligned, is_xarray
@@ -55,10 +55,7 @@ def open_matrix(proba: Any, axis: int) -> Matrix:
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
         return object_matrix(proba, axis)
-    matrix = opener(proba)
-    if axis not in (-1, len(matrix.shape)):
-        raise ValueError(f"the classes of a frame are its columns, so axis cannot be {axis!r}")
-    return matrix
+    return without_axis(opener(proba), axis)
 
 
 def as_column(values: Any, name: str, index: Any = None) -> Column:

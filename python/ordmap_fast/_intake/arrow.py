@@ -11,7 +11,8 @@ import numpy as np
 from ..extras import needs_extra
 from .arrays import ArrayMatrix, ColumnsMatrix, as_floats
 from .column import Column, Factor
-from .matrix import Matrix, not_numbers, ragged
+from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, name_and_number
+from .matrix import FLOAT64, Matrix, not_numbers, ragged
 from .objects import BlankMatrix, object_matrix
 from .scale import Scale, brief
 
@@ -38,6 +39,9 @@ def arrow_matrix(proba: Any) -> Matrix:
         column = chunked(proba)
         if not pa.types.is_nested(column.type):
             return object_matrix(column.to_numpy())
+        if (named := _record_matrix(column)) is not None:
+            named.pack = partial(_pack, True)
+            return named
         if not pa.types.is_struct(column.type):
             return _list_matrix(column)
         columns, names = column.flatten(), [field.name for field in column.type]
@@ -117,13 +121,18 @@ class _ArrowMatrix(Matrix):
 
 
 def table_matrix(columns: list[pa.ChunkedArray], names: list[Any]) -> Matrix:
-    """Open a column for each class."""
+    """Open a column for each class, lists of names beside lists of numbers, or Spark's vectors."""
     matrix: Matrix
     if columns and all(map(_is_one_array, columns)):
         matrix = ColumnsMatrix([column.to_numpy() for column in columns])
+    elif set(names) == VECTOR_FIELDS:
+        return _vector_matrix(dict(zip(names, columns, strict=True)))
+    elif len(lists := {n: c for n, c in zip(names, columns, strict=True) if _is_list(c.type)}) > 1:
+        name, number = name_and_number({n: _kind(c.type.value_type) for n, c in lists.items()})
+        matrix = _named_matrix(*_flattened(lists[name]), *_flattened(lists[number]))
     else:
         matrix = _TableMatrix(columns, names)
-    matrix.names, matrix.pack = names, partial(_pack, True)
+    matrix.names, matrix.pack = names if matrix.width_known else [], partial(_pack, True)
     return matrix
 
 
@@ -209,6 +218,80 @@ def _evenly_spaced(offsets: np.ndarray, width: int) -> bool:
         if (block[1:] - block[:-1]).max() > width:
             return False
     return int(offsets[-1] - offsets[0]) == width * (len(offsets) - 1)
+
+
+def _record_matrix(column: pa.ChunkedArray) -> Matrix | None:
+    """Open a column of maps or of lists of structs, and no other."""
+    kind = column.type
+    if pa.types.is_map(kind):
+        lengths, records = _flattened(
+            column.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        )
+        names, numbers = records.flatten()
+    elif _is_list(kind) and pa.types.is_struct(kind.value_type):
+        lengths, records = _flattened(column)
+        roles = name_and_number({field.name: _kind(field.type) for field in kind.value_type})
+        fields = records.flatten()
+        names, numbers = (fields[kind.value_type.get_field_index(role)] for role in roles)
+    else:
+        return None
+    return _named_matrix(lengths, names, lengths, numbers)
+
+
+def _vector_matrix(fields: dict[str, pa.ChunkedArray]) -> Matrix:
+    if fields["size"].null_count == len(fields["size"]):
+        return _list_matrix(fields["values"])
+    sizes, (lengths, indices) = fields["size"].fill_null(-1), _flattened(fields["indices"])
+    places = Lists(lengths, indices.cast(pa.int32()).fill_null(-1).to_numpy())
+    matrix = VectorMatrix(sizes.to_numpy(), places, _numbers(*_flattened(fields["values"])))
+    matrix.pack = partial(_pack, False)
+    return matrix
+
+
+def _named_matrix(
+    counts: np.ndarray, names: pa.ChunkedArray, lengths: np.ndarray, numbers: pa.ChunkedArray
+) -> Matrix:
+    seen: dict[Any, int] = {}
+    codes = [np.empty(0, np.uint8)]
+    for chunk in filter(len, names.chunks):
+        coded = pa.types.is_dictionary(chunk.type)
+        own = (chunk.indices if coded else chunk).dictionary_encode("encode")
+        used = own.dictionary.to_pylist()
+        if coded:  # A category that no row uses is not a name.
+            used = [None if code is None else chunk.dictionary[code].as_py() for code in used]
+        table = [seen.setdefault(name, len(seen)) for name in used]
+        codes.append(np.array(table, np.min_scalar_type(len(seen))).take(own.indices.to_numpy()))
+    return NamedMatrix(list(seen), Lists(counts, np.concatenate(codes)), _numbers(lengths, numbers))
+
+
+def _flattened(lists: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
+    """Return the length of each list, or -1, and the items of all."""
+    chunks = list(filter(len, lists.chunks))
+    lengths = [chunk.value_lengths().fill_null(-1).to_numpy() for chunk in chunks]
+    items = pa.chunked_array([chunk.flatten() for chunk in chunks], lists.type.value_type)
+    return np.concatenate([np.empty(0, np.int32), *lengths]), items
+
+
+def _numbers(lengths: np.ndarray, items: pa.ChunkedArray) -> Lists:
+    if (dtype := _number_type(items.type)) is None:
+        raise TypeError(f"proba must hold real numbers, not {items.type}")
+    dtype = np.promote_types(dtype, np.float32) if dtype.kind == "f" else FLOAT64
+    return Lists(lengths, _floats(_piece(items, 0, len(items)), dtype))
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType, *_LIST_VIEWS))
+
+
+def _kind(kind: pa.DataType) -> str:
+    """Return the NumPy kind of a field's type."""
+    if pa.types.is_dictionary(kind):
+        return "U"
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "f"
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return "U"
+    return "i" if pa.types.is_integer(kind) else "b" if pa.types.is_boolean(kind) else "O"
 
 
 class _ArrowColumn(Column):

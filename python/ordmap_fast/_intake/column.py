@@ -1,5 +1,6 @@
 """What every container of labels, weights or groups looks like to the engine."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -73,17 +74,37 @@ def is_real(value: Any) -> bool:
     return isinstance(value, Number) and not isinstance(value, complex)
 
 
+def objects_as_floats(array: np.ndarray, name: str = "proba") -> np.ndarray:
+    """Return numbers of any Python type as float64, with NaN for a missing one."""
+
+    def number(value: Any) -> float:
+        if is_absent(value):
+            return math.nan
+        if not is_real(value):
+            raise TypeError(f"{name} must hold real numbers, not {value!r}")
+        return float(value)
+
+    entries = np.ma.filled(array, math.nan)
+    return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)
+
+
+def is_absent(value: Any) -> bool:
+    """Return whether a number, or a whole row, is missing."""
+    return not hasattr(value, "__len__") and is_missing(value)
+
+
 def factorize(piece: np.ndarray | Factor) -> Factor:
     """Return `piece` as codes into its distinct values."""
     if isinstance(piece, Factor):
         return piece
     if piece.dtype.kind in "OT":
-        return _factorize_objects(piece.tolist())
+        return factorize_objects(piece.tolist())
     values, codes = np.unique(piece, return_inverse=True)
     return Factor(codes, plain_list(values))
 
 
-def _factorize_objects(objects: list[Any]) -> Factor:
+def factorize_objects(objects: list[Any]) -> Factor:
+    """Return a list as codes into its distinct values, in the order of their first use."""
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
         # One itemgetter looks them all up without a call for each, and bytes pack fastest.

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._backends.plan import Source
 from .._errors import RowError
-from .scale import Scale
+from .scale import Scale, implied_width
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -23,7 +23,7 @@ class Matrix(ABC):
     Attributes:
         shape: The shape of the rows, without the class axis.
         width: The number of columns.
-        width_known: False for a column of lists that holds none: the scale then sets `width`.
+        width_known: False where the rows do not show it: `settle` then sets `width`.
         dtype: float32 or float64: what `read` gives, and the type of scores.
         narrow: Whether any number was rounded to less than float64.
         in_place: Whether `read` copies nothing.
@@ -58,6 +58,10 @@ class Matrix(ABC):
     def buffers(self) -> list[np.ndarray]:
         """Return the input's memory, which an output must not overlap."""
 
+    def settle(self, classes: Any, columns: Any, declared: Any, kind: str) -> None:
+        """Take the width from the keywords and the labels' declared order."""
+        self.width = implied_width(classes, columns, declared, kind)
+
     @property
     def has_categories(self) -> bool:
         """Whether `wrap` can turn class indices into labels."""
@@ -87,6 +91,13 @@ def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool]:
             raise TypeError(f"proba must hold real numbers, not {dtype}")
         is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
     return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow
+
+
+def without_axis(matrix: Matrix, axis: int) -> Matrix:
+    """Return a matrix whose container leaves no choice of the class axis."""
+    if axis not in (-1, len(matrix.shape)):
+        raise ValueError(f"the classes of a frame are its columns, so axis cannot be {axis!r}")
+    return matrix
 
 
 def ragged(row: int, length: int, width: int) -> RowError:

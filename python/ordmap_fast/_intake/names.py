@@ -51,17 +51,14 @@ def column_sets(names: Iterable[Any], classes: Iterable[Any] | None = None) -> l
 
 def classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
     """Return the class of each column, or None if the names leave it to their order."""
-    exact = {str(label): label for label in labels} | {label: label for label in labels}
-    found = [exact.get(name, exact.get(str(name))) for name in names]
+    found = _exactly(names, labels)
     if None in found and (sets := column_sets(names, labels)):
         found = list(map(sets[0].get, names))
     held, count = set(found) - {None}, len(names)
     if None not in found:  # Unless they are a frame's default names, which skip no absent class.
         default = all(index in held or str(index) in held for index in range(count))
         return None if default and count < len(labels) else found
-    own = _telling_words(labels)
-    vocabulary = frozenset().union(*own)
-    shown = [words & vocabulary for words in _telling_words(names)]
+    own, shown = _words_shown(names, labels)
     if shown == own and len(set(own)) == count:  # As in "1 star", "2 stars".
         return list(labels)
     numbers = list(_largest_set(names).values())
@@ -76,6 +73,32 @@ def classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
         raise ValueError(f"the columns {brief(others)} of proba are not classes: leave them out")
     cause = f"the names {brief(names)} do not settle which of the classes {brief(labels)}"
     raise ValueError(f"{cause} each column holds: pass " + keyword("columns") + " to say so")
+
+
+def classes_spelled(names: list[Any], labels: Sequence[Any]) -> list[Any]:
+    """Return the class of each name, or None, where the order of the names means nothing.
+
+    >>> classes_spelled(["High", " high", "low", "The"], ["low", "high"])
+    ['high', 'high', 'low', None]
+    >>> classes_spelled(["2 stars", "1 star"], [1, 2])
+    [2, 1]
+    """
+    found = _exactly(names, labels)
+    if None in found and len(loose := {_loose(_text(x)): x for x in labels}) == len(labels):
+        spelled = (None if name is None else loose.get(_loose(_text(name))) for name in names)
+        found = [other if own is None else own for own, other in zip(found, spelled, strict=True)]
+    if set(found) != {None}:  # Beside "high", "very high" is another class.
+        return found
+    own, shown = _words_shown(names, labels)
+    if len(names) == len(set(own)) == len(labels) and set(shown) == set(own):
+        return [labels[own.index(words)] for words in shown]
+    return list(map(_largest_set(names, labels).get, names))
+
+
+def numbered_order(names: list[Any]) -> list[Any] | None:
+    """Return the names by rising number, if they differ in nothing else."""
+    numbered = _largest_set(names)
+    return sorted(names, key=numbered.__getitem__) if len(numbered) == len(names) else None
 
 
 def indices_numbered(names: list[Any], uses_classes: bool) -> list[int] | None:
@@ -106,6 +129,18 @@ def check_thresholds(names: list[Any], labels: Sequence[Any] | None) -> None:
             return  # The scale may well run from high numbers to low.
     if (order := sorted(places, key=places.__getitem__)) != list(places):
         raise ValueError(f"cumulative columns go lowest first: give them as {brief(order)}")
+
+
+def _exactly(names: list[Any], labels: Sequence[Any]) -> list[Any]:
+    exact = {str(label): label for label in labels} | {label: label for label in labels}
+    return [exact.get(name, exact.get(str(name))) for name in names]
+
+
+def _words_shown(names: list[Any], labels: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """Return the words that tell each class, and those of them that each name has."""
+    own = _telling_words(labels)
+    vocabulary = frozenset().union(*own)
+    return own, [words & vocabulary for words in _telling_words(names)]
 
 
 def _largest_set(names: list[Any], labels: Sequence[Any] | None = None) -> dict[Any, Any]:

@@ -1,14 +1,14 @@
 """Predictions held as Python objects: lists of rows, and numbers mixed with None."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .arrays import ArrayMatrix, as_array
-from .column import is_missing, is_real
-from .matrix import FLOAT64, Matrix, ragged
+from .column import is_absent, objects_as_floats
+from .matrix import FLOAT64, Matrix, ragged, without_axis
+from .records import record_matrix
 from .xarray import describe, is_xarray
 
 
@@ -32,6 +32,11 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
     """Open a list, or anything else that NumPy can read."""
     if isinstance(proba, np.ndarray) and proba.dtype == object and proba.ndim == 1:
         proba = proba.tolist()
+    if isinstance(proba, list | tuple | Mapping):
+        one_row = isinstance(proba, Mapping)
+        if named := record_matrix([proba] if one_row else proba):  # type: ignore[arg-type]
+            named.shape = () if one_row else named.shape
+            return without_axis(named, axis)
     if not isinstance(proba, list | tuple):
         array = as_array(proba, "proba")
     elif not proba:
@@ -44,25 +49,6 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
     if is_xarray(proba):
         describe(matrix, proba, axis)
     return matrix
-
-
-def objects_as_floats(array: np.ndarray, name: str = "proba") -> np.ndarray:
-    """Return numbers of any Python type as float64, with NaN for a missing one."""
-
-    def number(value: Any) -> float:
-        if is_absent(value):
-            return math.nan
-        if not is_real(value):
-            raise TypeError(f"{name} must hold real numbers, not {value!r}")
-        return float(value)
-
-    entries = np.ma.filled(array, math.nan)
-    return np.fromiter(map(number, entries.flat), float, array.size).reshape(array.shape)
-
-
-def is_absent(value: Any) -> bool:
-    """Return whether a number, or a whole row, is missing."""
-    return not hasattr(value, "__len__") and is_missing(value)
 
 
 def _stack(rows: Sequence[Any]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """pandas frames and series. They are read without Arrow, which pandas does not require."""
 
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from itertools import filterfalse, product
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .arrays import ArrayColumn, ArrayMatrix, ColumnsMatrix, as_floats
-from .column import Column, Factor
+from .column import Column, Factor, is_absent, objects_as_floats
+from .entries import VECTOR_FIELDS
 from .matrix import Matrix, not_numbers
-from .objects import BlankMatrix, is_absent, object_matrix, objects_as_floats
+from .objects import BlankMatrix, object_matrix
+from .records import holds_lists, parallel_matrix, record_matrix
 from .scale import Scale
 
 _NULLABLE = (pd.arrays.BooleanArray, pd.arrays.FloatingArray, pd.arrays.IntegerArray)
@@ -25,7 +28,8 @@ def pandas_matrix(proba: Any) -> Matrix:
     if proba.ndim == 2:
         names = proba.columns.tolist()
         matrix = _frame_matrix(proba, names)
-        matrix.names = names
+        if matrix.width_known and set(names) != VECTOR_FIELDS:
+            matrix.names = names
     elif not _holds_rows(proba):
         row = object_matrix(proba.to_numpy())
         if not isinstance(proba.index, pd.RangeIndex):
@@ -39,7 +43,8 @@ def pandas_matrix(proba: Any) -> Matrix:
             return matrix
     else:
         rows = proba.tolist()
-        matrix = BlankMatrix(len(rows)) if all(map(is_absent, rows)) else object_matrix(rows)
+        blank = BlankMatrix(len(rows)) if all(map(is_absent, rows)) else None
+        matrix = blank or record_matrix(rows, flat=True) or object_matrix(rows)
     matrix.index, matrix.result_order = proba.index, "F"
     matrix.pack = partial(_pack, matrix.index)
     return matrix
@@ -49,9 +54,7 @@ def _holds_rows(series: pd.Series) -> bool:
     if series.dtype.kind not in "OV":
         return False
     first: Any = next(filterfalse(is_absent, series), [])
-    return np.ndim(first) == 1 or (
-        isinstance(first, dict) and isinstance(series.dtype, pd.ArrowDtype)
-    )
+    return isinstance(first, list | Mapping) or np.ndim(first) == 1
 
 
 def _frame_matrix(frame: pd.DataFrame, names: list[Any]) -> Matrix:
@@ -69,10 +72,29 @@ def _frame_matrix(frame: pd.DataFrame, names: list[Any]) -> Matrix:
         from .arrow import table_matrix
 
         return table_matrix([column.__arrow_array__() for column in columns], names)
+    objects = [column for column in columns if column.dtype == object]
+    if sum(map(holds_lists, objects)) > 1:
+        return parallel_matrix(dict(zip(names, map(list, columns), strict=True)))
+    if len(objects) == len(columns) == 2 and frame.isna().all(axis=None):
+        return _BlankPair(len(frame), names)
     columns = list(map(_numbers, columns, names))
     if set(map(type, columns)) == {np.ndarray}:
         return ColumnsMatrix(columns)
     return _NullableMatrix(columns, len(frame))
+
+
+class _BlankPair(BlankMatrix):
+    """Two columns of objects that hold none, as Dask describes them: two classes, or two lists."""
+
+    def __init__(self, size: int, names: list[Any]) -> None:
+        super().__init__(size)
+        self._names = names
+
+    def settle(self, classes: Any, columns: Any, declared: Any, kind: str) -> None:
+        if classes is None and declared is None:
+            self.width, self.names = 2, self._names
+        else:
+            super().settle(classes, columns, declared, kind)
 
 
 class _NullableMatrix(Matrix):

@@ -40,8 +40,9 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
         # An order that only the labels declare is held to stricter rules than `classes` is.
         rows = open_matrix(blocks.no_rows, -1)
         if rows.width_known or options["kind"] not in THRESHOLD_KINDS:
-            width = rows.width if rows.width_known else len(keywords.get("columns") or order)
-            resolve_scale(None, options["columns"], order, rows.names, width, options["kind"])
+            if not rows.width_known:
+                rows.settle(None, options["columns"], order, options["kind"])
+            resolve_scale(None, options["columns"], order, rows.names, rows.width, options["kind"])
         blocks.keywords = {**keywords, "classes": order}
     return blocks
 

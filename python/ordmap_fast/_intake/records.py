@@ -1,0 +1,118 @@
+"""Rows that list their entries as Python objects: dictionaries, records, pairs or two lists."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from numbers import Integral, Number
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from .._errors import RowError
+from .column import factorize_objects, is_absent, objects_as_floats
+from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, name_and_number
+from .matrix import Matrix
+
+LISTS = (list, tuple, np.ndarray)
+_KINDS = {str: "U", bool: "b", np.bool_: "b", Integral: "i", Number: "f", object: "O"}
+
+
+def record_matrix(rows: Sequence[Any], flat: bool = False) -> Matrix | None:
+    """Open rows that list their entries, and no others.
+
+    Pairs of numbers are entries only if the rows are `flat`, and so cannot be an array's last axis.
+    """
+    first = _first(rows)
+    if isinstance(first, Mapping):
+        return _mapping_matrix(rows, first)
+    entry = first[0] if isinstance(first, LISTS) and getattr(first, "ndim", 1) == 1 else None
+    if isinstance(entry, Mapping):
+        lengths, records = _joined(rows)
+        _check_all(records, Mapping, lengths)
+        fields = {field: [record.get(field) for record in records] for field in entry}
+        name, number = name_and_number({field: _kind(own) for field, own in fields.items()})
+        return _named((lengths, fields[name]), (lengths, fields[number]))
+    if isinstance(entry, list | tuple) and len(entry) == 2 and (flat or isinstance(entry[0], str)):
+        lengths, pairs = _joined(rows)
+        _check_all(pairs, list | tuple, lengths)
+        names, numbers = [name for name, _ in pairs], [number for _, number in pairs]
+        return _named((lengths, names), (lengths, numbers))
+    return None
+
+
+def parallel_matrix(columns: Mapping[Any, Sequence[Any]]) -> Matrix:
+    """Open columns of which one has a list of names in each row, and one a list of numbers."""
+    if columns.keys() == VECTOR_FIELDS:
+        sizes = np.array([-1 if is_absent(size) else size for size in columns["size"]], np.intp)
+        indices, values = _joined(columns["indices"]), _numbers(*_joined(columns["values"]))
+        return VectorMatrix(sizes, Lists(indices[0], np.array(indices[1], np.intp)), values)
+    lists = {field: _joined(own) for field, own in columns.items() if holds_lists(own)}
+    name, number = name_and_number({field: _kind(items) for field, (_, items) in lists.items()})
+    return _named(lists[name], lists[number])
+
+
+def holds_lists(column: Iterable[Any]) -> bool:
+    """Return whether the first value that says anything is a list."""
+    return isinstance(_first(column), LISTS)
+
+
+def _mapping_matrix(rows: Sequence[Any], first: Mapping[Any, Any]) -> Matrix:
+    lengths, names = _joined(rows, Mapping)
+    if any(isinstance(value, LISTS) for value in first.values()):
+        rows = [row if isinstance(row, Mapping) else {} for row in rows]
+        return parallel_matrix({field: [row.get(field) for row in rows] for field in first})
+    if any(isinstance(value, str) for value in first.values()):
+        raise TypeError(
+            f"a row of proba must have a number for each class, or be a list of records such as"
+            f" {first!r}: one record is not a row"
+        )
+    present = rows if lengths.min() >= 0 else [row for row in rows if not is_absent(row)]
+    numbers = list(chain.from_iterable(map(methodcaller("values"), present)))
+    return _named((lengths, names), (lengths, numbers))
+
+
+def _first(rows: Iterable[Any]) -> Any:
+    """Return the first row that is neither missing nor empty."""
+    for row in rows:
+        empty = isinstance(row, LISTS) and getattr(row, "ndim", 1) and not len(row)
+        if not (empty or is_absent(row)):
+            return row
+    return None
+
+
+def _joined(rows: Sequence[Any], form: Any = LISTS) -> tuple[np.ndarray, list[Any]]:
+    """Return the length of each row, or -1, and the items of all."""
+    if all(issubclass(kind, form) for kind in set(map(type, rows))):
+        return np.fromiter(map(len, rows), np.intp, len(rows)), list(chain.from_iterable(rows))
+    absent = np.array(list(map(is_absent, rows)))
+    present = [row for row, gone in zip(rows, absent, strict=True) if not gone]
+    _check_all(present, form, ~absent)
+    lengths = np.full(len(rows), -1)
+    lengths[~absent], items = _joined(present, form)
+    return lengths, items
+
+
+def _check_all(items: list[Any], form: Any, lengths: np.ndarray) -> None:
+    if not all(issubclass(kind, form) for kind in set(map(type, items))):
+        place = next(i for i, item in enumerate(items) if not isinstance(item, form))
+        row = int(np.maximum(lengths, 0).cumsum().searchsorted(place, "right"))
+        raise RowError(row, f"{items[place]!r} has another form than the first of its kind")
+
+
+def _kind(values: list[Any]) -> str:
+    """Return the NumPy kind that holds all of these values."""
+    types = set(map(type, values)) - {type(None)}
+    kinds = {next(_KINDS[base] for base in _KINDS if issubclass(own, base)) for own in types}
+    return next((kind for kind in "OUfib" if kind in kinds), "O")
+
+
+def _numbers(lengths: np.ndarray, items: list[Any]) -> Lists:
+    if _kind(items) in "OU":  # This names the first that is no number.
+        return Lists(lengths, objects_as_floats(np.fromiter(items, object, len(items))))
+    array = np.array(items)
+    return Lists(lengths, objects_as_floats(array) if array.dtype == object else array)
+
+
+def _named(names: tuple[np.ndarray, list[Any]], numbers: tuple[np.ndarray, list[Any]]) -> Matrix:
+    codes, distinct = factorize_objects(names[1])
+    return NamedMatrix(distinct, Lists(names[0], codes), _numbers(*numbers))

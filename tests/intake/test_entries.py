@@ -1,0 +1,247 @@
+"""Rows that name their classes, and Spark's vectors, give what the plain matrix gives."""
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ordmap_fast as om
+
+L = ["low", "medium", "high"]
+ROWS = [
+    [("high", 0.5), ("low", 0.25), ("medium", 0.25)],
+    [("medium", 0.75), ("low", 0.25)],
+    [("high", 1.0)],
+]
+P = [[0.25, 0.25, 0.5], [0.25, 0.75, 0], [0, 0, 1]]
+MAP = pa.map_(pa.string(), pa.float64())
+FIELDS = [("score", pa.float64()), ("label", pa.string())]
+RECORDS = pa.list_(pa.struct(FIELDS))
+TWO_LISTS = pa.struct([(name, pa.list_(kind)) for name, kind in FIELDS])
+
+
+def each(make, rows):
+    return [None if row is None else make(row) for row in rows]
+
+
+def records(rows, **others):
+    return each(lambda row: [{"score": p, "label": name, **others} for name, p in row], rows)
+
+
+def two_lists(rows, **others):
+    return each(
+        lambda row: {"score": [p for _, p in row], "label": [n for n, _ in row], **others}, rows
+    )
+
+
+def table(rows):
+    return pa.table(pa.array(two_lists(rows), TWO_LISTS).flatten(), ["score", "label"])
+
+
+def in_chunks(column):
+    return pa.chunked_array([column[:1], column[1:1], column[1:]])
+
+
+FORMS = {
+    "pairs": list,
+    "records": records,
+    "records with other fields": lambda rows: records(rows, rank=1, bytes=[104]),
+    "two lists": lambda rows: two_lists(rows, sequence="a review"),
+    "map": lambda rows: pa.array(rows, MAP),
+    "map, sliced": lambda rows: pa.array([[("other", 1.0)], *rows], MAP)[1:],
+    "map, in chunks": lambda rows: in_chunks(pa.array(rows, MAP)),
+    "list of structs": lambda rows: in_chunks(pa.array(records(rows), RECORDS)),
+    "struct of lists": lambda rows: pa.array(two_lists(rows), TWO_LISTS),
+    "table": table,
+    "polars records": lambda rows: pl.Series(pa.array(records(rows), RECORDS)),
+    "polars frame": lambda rows: pl.DataFrame(table(rows)),
+    "polars categories": lambda rows: pl.DataFrame(table(rows)).cast(
+        {"label": pl.List(pl.Categorical)}
+    ),
+    "pandas map": lambda rows: pa.array(rows, MAP).to_pandas(),
+    "pandas records": lambda rows: pa.array(records(rows), RECORDS).to_pandas(),
+    "pandas frame": lambda rows: table(rows).to_pandas(),
+    "pandas Arrow map": lambda rows: pd.Series(pa.array(rows, MAP), dtype=pd.ArrowDtype(MAP)),
+    "pandas Arrow frame": lambda rows: table(rows).to_pandas(types_mapper=pd.ArrowDtype),
+}
+DICTS = {
+    "dicts": lambda rows: each(dict, rows),
+    "pandas dicts": lambda rows: pd.Series(each(dict, rows)),
+}
+forms = pytest.mark.parametrize("form", (FORMS | DICTS).values(), ids=FORMS | DICTS)
+
+
+def read(proba, classes=L, **keywords):
+    return np.asarray(om.to_proba(proba, classes=classes, **keywords))
+
+
+@forms
+def test_a_class_that_a_row_leaves_out_has_no_mass(form, backend):
+    assert_array_equal(read(form(ROWS)), P)
+    logits = each(lambda row: [(name, np.log(p) + 3) for name, p in row], ROWS)
+    assert_allclose(read(form(logits), kind="logits"), P)
+    assert om.evaluate(L, form(ROWS), classes=L).crps == pytest.approx((0.8125 + 0.0625) / 3)
+
+
+@forms
+def test_a_null_row_an_empty_row_and_a_null_number_are_missing(form):
+    rows = [None, [], [("low", 1.0), ("high", None)], *ROWS]
+    assert_array_equal(read(form(rows), nan_policy="propagate"), [[np.nan] * 3] * 3 + P)
+    with pytest.raises(om.RowError, match=r"row 0.*missing"):
+        read(form(rows))
+
+
+@forms
+def test_no_rows_give_no_results(form):
+    assert len(om.ord_map(form([]), classes=L)) == 0
+
+
+@forms
+def test_a_name_that_is_no_class_is_an_error_of_its_row(form):
+    rows = [*ROWS, [("low", 0.5), ("very high", 0.5)]]
+    with pytest.raises(om.RowError, match="row 3: the name 'very high' is not one of the classes"):
+        read(form(rows))
+    assert read(form(rows), [*L, "very high"])[3].tolist() == [0.5, 0, 0, 0.5]
+    with pytest.raises(om.RowError, match=r"row 0.*sums to 0\.5"):
+        read(form([[("low", 0.5)], *rows]))
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_name_may_not_come_twice(form):
+    with pytest.raises(om.RowError, match="row 3: the name 'low' comes twice"):
+        read(form([*ROWS, [("low", 0.5), ("low", 0.5)]]))
+
+
+@forms
+def test_spellings_of_one_class_share_its_mass(form):
+    row = [(" High", 0.5), ("high", 0.25), ("LOW", 0.25)]
+    assert_array_equal(read(form([row])), [[0.25, 0, 0.75]])
+    logits = [(name, np.log(p)) for name, p in row]
+    assert_allclose(read(form([logits]), kind="logits"), [[0.25, 0, 0.75]])
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        (["P(high)", "P(low)"], ["low", "high"]),
+        (["LABEL_1", "LABEL_0"], [0, 1]),
+        (["LABEL_1", "LABEL_0"], None),
+        ([1, 0], None),
+        (["2 stars", "1 star"], [1, 2]),
+        (["a", "A"], ["A", "a"]),
+    ],
+)
+def test_names_are_matched_as_those_of_columns_are(names, classes):
+    row = list(zip(names, [0.75, 0.25], strict=True))
+    for proba in ([dict(row)], records([row]), pa.array(records([row]))):
+        assert read(proba, classes).tolist() == [[0.25, 0.75]]
+
+
+@pytest.mark.parametrize(
+    "rows", [each(dict, ROWS), [{0: 0.5, 1: 0.5}, {2: 1.0}], [{1: 0.5, 2: 0.5}]]
+)
+def test_neither_order_nor_number_of_classes_is_guessed(rows):
+    with pytest.raises(ValueError, match="pass classes="):
+        om.ord_map(rows)
+
+
+def test_ordered_labels_give_the_scale():
+    labels = pd.Categorical(L, L, ordered=True)
+    assert om.crps(labels, ROWS).tolist() == [0.8125, 0.0625, 0]
+
+
+def test_one_dictionary_is_one_row():
+    assert om.ord_map({"high": 0.75, "low": 0.25}, classes=L) == "high"
+    assert om.crps("low", two_lists(ROWS)[0], classes=L) == 0.8125
+
+
+def test_a_map_of_whole_numbers_needs_no_telling_apart():
+    votes = pa.array([[(2, 3), (0, 1)]], pa.map_(pa.int64(), pa.int64()))
+    for proba in (votes, votes.to_pandas()):
+        assert read(proba, range(3), kind="weights").tolist() == [[0.25, 0, 0.75]]
+
+
+@pytest.mark.parametrize(
+    ("proba", "keywords", "words"),
+    [
+        ([[{"a": 1, "b": 2}]], {}, "do not show which names the class"),
+        (pa.array([[{"a": "low", "b": 0.5, "c": 0.5}]]), {}, "do not show which names the class"),
+        ([{"label": "low", "score": 0.9}], {}, "one record is not a row"),
+        ([{"low": 1.0}, {"low": "1"}], {}, "real numbers, not '1'"),
+        ([{"low": 1.0}, None, [1.0, 0, 0]], {}, "row 2: .* another form"),
+        ([{"a": ["low"], "b": [0.5, 0.5]}], {}, "row 0: lists 1 classes, but 2 numbers"),
+        (pa.array([[{"a": "low", "b": 0.5}, {"b": 0.5}]]), {}, "row 0: the name None"),
+        (ROWS, {"kind": "cdf"}, "not cumulative"),
+        (ROWS, {"columns": sorted(L)}, "leave out columns="),
+        (ROWS, {"axis": 0}, "axis cannot be 0"),
+    ],
+)
+def test_what_is_unclear_is_refused(proba, keywords, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        read(proba, **keywords)
+
+
+def test_long_input_is_right_across_pieces_and_threads():
+    proba = pa.chunked_array([pa.array(ROWS * 1000, MAP)] * 100)
+    assert_array_equal(read(proba, threads=2), P * 100_000)
+    with pytest.raises(om.RowError, match="row 300000: the name 'x'"):
+        read(pa.chunked_array([*proba.chunks, pa.array([[("x", 1.0)]], MAP)]), threads=2)
+
+
+@pytest.mark.parametrize("name", [name for name in FORMS | DICTS if name.startswith("pandas")])
+def test_partitions_may_name_different_classes(name):
+    with dask.config.set({"dataframe.convert-string": False}):
+        proba = dd.from_pandas((FORMS | DICTS)[name](ROWS), npartitions=3)
+        assert_array_equal(om.to_proba(proba, classes=L).compute(), P)
+
+
+# As Spark ML writes `probability` to Parquet.
+VECTOR = pa.struct(
+    {
+        "type": pa.int8(),
+        "size": pa.int32(),
+        "indices": pa.list_(pa.int32()),
+        "values": pa.list_(pa.float64()),
+    }
+)
+DENSE = {"type": 1, "size": None, "indices": None, "values": [0.5, 0.25, 0.25]}
+SPARSE = {"type": 0, "size": 3, "indices": [0, 2], "values": [0.25, 0.75]}
+vectors = pytest.mark.parametrize(
+    "container", [in_chunks, pa.Array.to_pylist, pa.Array.to_pandas, pl.Series]
+)
+
+
+def read_vectors(container, rows, **keywords):
+    result = om.to_proba(container(pa.array(rows, VECTOR)), **keywords)
+    return np.array(result.to_pylist() if isinstance(result, pa.Array) else result)
+
+
+@vectors
+def test_spark_vectors_are_dense_or_sparse(container):
+    assert_array_equal(read_vectors(container, [DENSE] * 2), [DENSE["values"]] * 2)
+    mixed = read_vectors(container, [None, SPARSE, DENSE], nan_policy="propagate")
+    assert_array_equal(mixed, [[np.nan] * 3, [0.25, 0, 0.75], DENSE["values"]])
+
+
+@vectors
+def test_what_a_sparse_vector_leaves_out_is_zero_even_as_a_logit(container):
+    logits = SPARSE | {"indices": [2], "values": [np.log(2)]}
+    assert_allclose(read_vectors(container, [logits], kind="logits"), [[0.25, 0.25, 0.5]])
+
+
+@vectors
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"size": 4}, "has length 4"),
+        ({"indices": [0, 3]}, "the index 3 is outside"),
+        ({"indices": [2, 2]}, "the index 2 comes twice"),
+    ],
+)
+def test_a_broken_vector_is_an_error_of_its_row(container, change, words):
+    with pytest.raises(om.RowError, match=f"row 1: {words}"):
+        read_vectors(container, [DENSE, SPARSE | change])
