@@ -10,7 +10,6 @@ import numpy as np
 from .._backends.plan import Codes
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
-from .._intake.scale import implied_width
 from .cores import thread_count
 from .diagnosis import explain
 from .keywords import Keywords
@@ -48,8 +47,7 @@ class Sweep:
         declared = None if labels is None else labels.order
         kind = keywords.get("kind", "proba")
         if not matrix.width_known:
-            classes = scale_given(keywords, declared)
-            matrix.width = implied_width(classes, keywords.get("columns"), declared, kind)
+            matrix.settle(scale_given(keywords, declared), keywords.get("columns"), declared, kind)
         self.setup = recall(recipe, arguments, matrix, labels is not None, declared, keywords)
         if kind == "cdf" and not self.setup.scale.named:
             refuse_closed_cdf(matrix, self.setup.scale)
