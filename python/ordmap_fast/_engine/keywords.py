@@ -1,7 +1,7 @@
 """The keywords that every function takes."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, Protocol, TypedDict, TypeVar, get_args, runtime_checkable
 
@@ -39,6 +39,7 @@ class Keywords(TypedDict, total=False):
             "corn".
         repair: Replace cumulative values that cross by their isotonic fit.
         axis: The class axis of an array.
+        dim: The class dimension of an xarray. Default: the one at `axis`.
         calibration: A `Calibration` to apply first. It brings its classes.
         ignore_label: Leave out the rows that have this label.
         nan_policy: "raise", or "propagate" to give rows with a missing value or label NaN, index
@@ -55,6 +56,7 @@ class Keywords(TypedDict, total=False):
     kind: Kind
     repair: bool
     axis: int
+    dim: Hashable | None
     calibration: Calibrated | None
     ignore_label: Any
     nan_policy: Literal["raise", "propagate"]

@@ -12,18 +12,28 @@ from .column import Column
 from .matrix import Matrix, without_axis
 from .mismatch import mismatch
 from .objects import object_matrix
-from .xarray import aligned, is_xarray
+from .xarray import aligned, class_axis, is_xarray
 
-__all__ = ["Column", "Matrix", "as_column", "is_lazy", "open_column", "open_matrix"]
+__all__ = [
+    "Column",
+    "Matrix",
+    "as_column",
+    "is_lazy",
+    "library_of_type",
+    "open_column",
+    "open_matrix",
+]
+
+_WRAPPERS = {("polars", "Expr"): "expression", ("xarray", "DataArray"): "xarray"}
 
 
 def is_lazy(values: Any) -> bool:
     """Return whether `values` is a Dask array, frame or series."""
-    return _library(type(values)) == "dask"  # type: ignore[arg-type]
+    return library_of_type(type(values)) == "dask"  # type: ignore[arg-type]
 
 
 @lru_cache
-def _library(container: type) -> str | None:
+def library_of_type(container: type) -> str | None:
     """Return whose container this is, without importing anything."""
     for base in container.__mro__:
         if base.__module__.startswith(("dask.array", "dask.dataframe")):
@@ -33,7 +43,9 @@ def _library(container: type) -> str | None:
             return package
         if package == "polars" and base.__name__ in ("DataFrame", "Series"):
             return package
-    if hasattr(container, "ndim"):  # An xarray speaks Arrow too, but as one flat column.
+        if (package, base.__name__) in _WRAPPERS:
+            return _WRAPPERS[package, base.__name__]
+    if hasattr(container, "ndim"):  # An array may speak Arrow too, but as one flat column.
         return None
     speaks_arrow = any(hasattr(container, f"__arrow_c_{form}__") for form in ("stream", "array"))
     return "arrow" if speaks_arrow else None
@@ -42,14 +54,21 @@ def _library(container: type) -> str | None:
 @lru_cache
 def _opener(container: type, role: str) -> Callable[..., Any] | None:
     """Return `pandas_matrix`, `arrow_column` or the like, importing its module on first use."""
-    library = _library(container)
-    if library is None:
+    library = library_of_type(container)
+    if library == "expression":
+        raise TypeError(
+            "a Polars expression serves only as proba and y_true together, in a function of each"
+            " row: collect the query, and pass its columns"
+        )
+    if library in (None, "xarray"):
         return None
     return getattr(import_module(f"{__name__}.{library}"), f"{library}_{role}")
 
 
-def open_matrix(proba: Any, axis: int) -> Matrix:
+def open_matrix(proba: Any, axis: int, dim: Any = None) -> Matrix:
     """Open the predictions."""
+    if dim is not None:
+        axis = class_axis(proba, axis, dim)
     if type(proba) is np.ndarray and proba.ndim > 1 and proba.dtype.kind != "O":
         return ArrayMatrix(proba, axis)
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]

@@ -74,7 +74,7 @@ class ArrayMatrix(Matrix):
 
     def __init__(self, array: np.ndarray, axis: int = -1) -> None:
         if axis != -1:
-            array = np.moveaxis(array, _as_axis(axis), -1)
+            array = np.moveaxis(array, as_axis(axis, array.ndim), -1)
         self._choose_type(array.dtype)
         self.shape, self.width = array.shape[:-1], array.shape[-1]
         self.in_place = _is_readable(array)
@@ -105,10 +105,11 @@ class ArrayMatrix(Matrix):
         return [self._array]
 
 
-def _as_axis(axis: Any) -> int:
+def as_axis(axis: Any, ndim: int) -> int:
+    """Return an axis as its position from 0."""
     if not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be an integer, not {axis!r}")
-    return int(axis)
+    return np.lib.array_utils.normalize_axis_index(int(axis), ndim)
 
 
 def _merge_row_axes(array: np.ndarray) -> np.ndarray:

@@ -1,15 +1,29 @@
-"""Pairing an xarray of labels, weights or groups with the rows of another, by name."""
+"""What the dimensions and coordinates of an xarray say of its classes and its rows."""
 
 from typing import Any
 
 import numpy as np
 
+from .arrays import as_axis
 from .matrix import Matrix
 
 
 def is_xarray(values: Any) -> bool:
     """Return whether `values` is a `DataArray`, without importing xarray."""
     return hasattr(type(values), "dims") and hasattr(type(values), "indexes")
+
+
+def class_axis(proba: Any, axis: int, dim: Any) -> int:
+    """Return the axis of the classes, which `dim` names if it is given."""
+    if dim is not None:
+        if not is_xarray(proba):
+            raise TypeError("dim names a dimension of an xarray: for other input pass axis")
+        if dim not in proba.dims:
+            raise ValueError(f"dim must be one of the dimensions {proba.dims}, not {dim!r}")
+        if axis != -1 and proba.dims[as_axis(axis, proba.ndim)] != dim:
+            raise ValueError(f"axis {axis} is not the dimension {dim!r}: pass only one of them")
+        axis = proba.dims.index(dim)
+    return as_axis(axis, proba.ndim)
 
 
 def describe(matrix: Matrix, proba: Any, axis: int) -> None:
@@ -27,31 +41,36 @@ def aligned(values: Any, name: str, matrix: Matrix) -> Any:
     if matrix.coords is None:  # A frame checks the coordinate as it checks the index of a series.
         has_index = matrix.index is not None and values.ndim == 1 and values.indexes
         return values.to_series() if has_index else values
+    sizes = dict(zip(matrix.dims, matrix.shape, strict=True))
+    return lined_up(values, name, sizes, matrix.coords).set_dims(sizes).values
+
+
+def lined_up(values: Any, name: str, sizes: dict[Any, int], coords: Any) -> Any:
+    """Return the `Variable` of `values`, with its entries in the order of the rows' `coords`."""
 
     def refusal(cause: str) -> ValueError:
         return ValueError(f"{name} {cause}, or pass {name}.values to pair rows by position")
 
-    sizes = dict(zip(matrix.dims, matrix.shape, strict=True))
     for dim, size in values.sizes.items():
         if dim not in sizes and size == 1:
             values = values.squeeze(dim, drop=True)
         elif dim not in sizes:
             raise refusal(
-                f"has the dimension {dim!r}, but the rows of proba have {matrix.dims}: rename it"
+                f"has the dimension {dim!r}, but the rows of proba have {(*sizes,)}: rename it"
             )
-        elif dim in values.indexes and dim in matrix.coords.indexes:
-            order = _order(values.indexes[dim], matrix.coords.indexes[dim])
+        elif dim in values.indexes and dim in coords.indexes:
+            order = _order(values.indexes[dim], coords.indexes[dim])
             if order is None:
                 raise refusal(f"and proba differ in the coordinate {dim!r}: select the same")
             values = values.isel({dim: order})
         elif size != sizes[dim]:
             raise ValueError(f"{name} has {size} entries along {dim!r}, and proba {sizes[dim]}")
     for key, own in values.coords.items():
-        if own.ndim and key not in values.indexes and key in matrix.coords:
-            other = matrix.coords[key].variable
+        if own.ndim and key not in values.indexes and key in coords:
+            other = coords[key].variable
             if other.dims and not own.variable.broadcast_equals(other):
                 raise refusal(f"and proba differ in the coordinate {key!r}: make it their index")
-    return values.variable.set_dims(sizes).values
+    return values.variable
 
 
 def _order(own: Any, wanted: Any) -> slice | np.ndarray | None:
