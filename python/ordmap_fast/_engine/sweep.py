@@ -41,7 +41,7 @@ class Sweep:
         keywords: Keywords,
     ) -> None:
         self.keywords = keywords
-        self.matrix = matrix = open_matrix(proba, keywords.get("axis", -1))
+        self.matrix = matrix = open_matrix(proba, keywords.get("axis", -1), keywords.get("dim"))
         self.size = math.prod(matrix.shape)
         self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)
         declared = None if labels is None else labels.order
