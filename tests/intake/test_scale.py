@@ -74,7 +74,7 @@ def test_columns_named_for_classes_are_matched_by_name(frame):
 
 def test_an_xarray_is_matched_by_its_coordinates():
     proba = xr.DataArray(np.c_[ROW], {"grade": L[::-1]}, ["grade", "row"])
-    assert om.to_proba(proba, classes=L, axis=0).tolist() == [ROW[::-1]]
+    assert om.to_proba(proba, classes=L, axis=0).values.tolist() == [ROW[::-1]]
 
 
 def test_a_loss_matrix_in_a_frame_is_matched_by_name():

@@ -1,77 +1,47 @@
-"""Dask arrays and frames: the local function, run lazily on each block of rows."""
+"""Containers that wrap the local function: Dask collections, xarrays and Polars expressions."""
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
-from functools import partial, reduce
+from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
-import numpy as np
-
-from .._engine.keywords import Keywords
+from .._engine.keywords import Keywords, checked
 from .._engine.request import Recipe
-from ..extras import needs_extra
+from .._intake import is_lazy, library_of_type
+from .._intake.scale import label_list
+from .._intake.xarray import is_xarray
 
-with needs_extra("dask"):
-    import dask
-
-    from .pairing import split
-
-_FAN_IN = 8
+_MODULES = {"dask": "dask", "xarray": "xarray", "expression": "polars"}
 
 
-def map_blocks(
-    compute: Callable[..., Any],
-    recipe: Recipe,
-    arguments: tuple[Any, ...],
-    y_true: Any,
-    proba: Any,
-    keywords: Keywords,
-) -> Any:
-    """Return what `compute` gives for every row, as Dask collections with the blocks of `proba`."""
-    blocks = split(proba, {"y_true": y_true}, keywords)
-    # The caller may change a list before it is computed.
-    work = partial(_compute, compute, recipe, deepcopy(arguments), blocks.keywords)
-    return blocks.map(work, recipe.__name__.strip("_").removesuffix("_figure"))
+@lru_cache
+def row_mapper(container: type) -> Callable[..., Any] | None:
+    """Return the `map_rows` that gives results in this kind of container, if it needs one."""
+    module = _MODULES.get(library_of_type(container) or "")
+    return None if module is None else import_module(f"{__name__}.{module}").map_rows
 
 
-def reduce_blocks(
-    summarize: Callable[..., Any],
-    y_true: Any,
-    proba: Any,
-    columns: Mapping[str, Any],
-    keywords: Keywords,
-    finish: Callable[[Any], Any] | None,
-) -> Any:
-    """Return the delayed sum of ``summarize(y_true, proba, columns, keywords)``, as a tree.
-
-    Each block's summary travels as the one entry of an array, which Dask takes for a block.
-    """
-    blocks = split(proba, {"y_true": y_true, **columns}, keywords)
-    parts = blocks.summaries(partial(_summarize, summarize, list(columns), blocks.keywords))
-    add = dask.delayed(_add, pure=True)
-    while len(parts) > 1:
-        parts = [add(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
-    total = dask.delayed(_unbox, pure=True)(parts[0])
-    return total if finish is None else dask.delayed(finish, pure=True)(total)
+def block_reducer(proba: Any) -> Callable[..., Any] | None:
+    """Return the `reduce_blocks` that sums up these predictions, if they come in blocks."""
+    if is_lazy(proba.data if is_xarray(proba) else proba):
+        return import_module(f"{__name__}.{'xarray' if is_xarray(proba) else 'dask'}").reduce_blocks
+    return None
 
 
-def _compute(
-    compute: Any, recipe: Recipe, arguments: Any, keywords: Keywords, proba: Any, y_true: Any
-) -> Any:
-    return compute(recipe, arguments, y_true, proba, keywords)
+def deferred(keywords: Keywords) -> Keywords:
+    """Return checked keywords for a call that another engine makes later, on each of its cores."""
+    options = checked(keywords)
+    if options["out"] is not None:
+        raise TypeError("out cannot be filled lazily: store the lazy result instead")
+    keywords = {**keywords, "threads": options["threads"] or 1}
+    for name in ("classes", "columns"):  # The caller may change a list before it is computed.
+        if (labels := keywords.get(name)) is not None:
+            keywords[name] = label_list(labels, name)
+    keywords["values"] = deepcopy(options["values"])
+    return keywords
 
 
-def _summarize(
-    summarize: Any, names: list[str], keywords: Keywords, proba: Any, y_true: Any, *columns: Any
-) -> Any:
-    summary = summarize(y_true, proba, dict(zip(names, columns, strict=True)), keywords)
-    return np.fromiter([summary], object)
-
-
-def _add(*boxes: Any) -> np.ndarray:
-    return reduce(operator.add, map(np.ravel, boxes))
-
-
-def _unbox(box: Any) -> Any:
-    return np.ravel(box)[0]
+def function_name(recipe: Recipe) -> str:
+    """Return the name of the public function that a recipe stands beside."""
+    return recipe.__name__.strip("_").removesuffix("_figure")

@@ -2,7 +2,6 @@
 
 import math
 import re
-from copy import deepcopy
 from typing import Any
 
 import dask
@@ -13,7 +12,8 @@ from .._backends.plan import THRESHOLD_KINDS
 from .._engine.keywords import Keywords, checked
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
-from .._intake.scale import label_list, resolve_scale
+from .._intake.scale import resolve_scale
+from . import deferred
 from .blocks import ONE_FRAME_CURE, ArrayBlocks, FrameBlocks, is_numbered
 
 _SHUFFLE = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p)-\w+")
@@ -21,15 +21,7 @@ _SHUFFLE = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p)-\w+")
 
 def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks | FrameBlocks:
     """Cut the arguments that have a value for each row where `proba` is cut."""
-    options = checked(keywords)
-    if options["out"] is not None:
-        raise TypeError("out cannot be filled lazily: store the Dask result instead")
-    # Dask already runs a block on each core. The order is kept here because NumPy would lose it.
-    keywords = {**keywords, "threads": options["threads"] or 1}
-    for name in ("classes", "columns"):  # The caller may change a list before it is computed.
-        if (labels := keywords.get(name)) is not None:
-            keywords[name] = label_list(labels, name)
-    keywords["values"] = deepcopy(options["values"])
+    keywords, options = deferred(keywords), checked(keywords)
     blocks: ArrayBlocks | FrameBlocks
     if _is_frame(proba):
         blocks = _split_frame(proba, columns, keywords)

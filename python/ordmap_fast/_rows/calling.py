@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._engine.keywords import Keywords
 from .._engine.request import Recipe
 from .._engine.rows import one_result
-from .._intake import is_lazy
+from .._lazy import row_mapper
 
 # Each is a NumPy array for an array, and else a series, frame or lazy result like the input.
 Scores: TypeAlias = NDArray[np.floating] | Any
@@ -25,10 +25,8 @@ def per_row(
     compute: Any = one_result,
 ) -> Any:
     """Return what ``recipe(context, *arguments)`` asks for, for each row of `proba`."""
-    if type(proba) is not np.ndarray and is_lazy(proba):
-        from .._lazy import map_blocks
-
-        return map_blocks(compute, recipe, arguments, y_true, proba, keywords)
+    if type(proba) is not np.ndarray and (map_rows := row_mapper(type(proba))):  # type: ignore[arg-type]
+        return map_rows(compute, recipe, arguments, y_true, proba, keywords)
     return compute(recipe, arguments, y_true, proba, keywords)
 
 

@@ -51,14 +51,14 @@ def score(
     """
     own = (normalize, threshold_weights, base, eps, loss, at_least, coverage, q)
     return per_row(
-        _request, (y_true is not None, outputs, *own), y_true, proba, keywords, named_columns
+        _score, (y_true is not None, outputs, *own), y_true, proba, keywords, named_columns
     )
 
 
 _OWN = ("normalize", "threshold_weights", "base", "eps", "loss", "at_least", "coverage", "q")
 
 
-def _request(context: Context, labelled: bool, outputs: Any, *own: Any) -> Request:
+def _score(context: Context, labelled: bool, outputs: Any, *own: Any) -> Request:
     if outputs is None:
         guaranteed = context.calibration is not None and context.calibration.tail is not None
         outputs = (
