@@ -13,7 +13,7 @@ from .._engine.pieces import run_in_order, split
 from .._engine.plausibility import refuse_sorted_columns, sorted_columns
 from .._engine.request import Context, Figure, Recipe, Request, Term
 from .._engine.sweep import Sweep
-from .._intake import is_lazy
+from .._lazy import block_reducer
 from .keys import Grouping, grouped
 from .tables import Dense, Entries, Sparse, Table
 from .totals import Totals
@@ -43,9 +43,7 @@ def summarised(
     """
     if keywords.get("out") is not None:
         raise TypeError("out is for results with a value for each row, which a summary has not")
-    if is_lazy(proba):
-        from .._lazy import reduce_blocks
-
+    if reduce_blocks := block_reducer(proba):
         return reduce_blocks(local, y_true, proba, columns, keywords, finish)
     result = local(y_true, proba, columns, keywords)
     return result if finish is None else finish(result)
