@@ -2,15 +2,14 @@
 
 import datetime
 import enum
+import itertools
 import tracemalloc
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -51,15 +50,20 @@ def indices(labels, k=3, **keywords):
         pa.array([9, *Y])[1:],
         pa.chunked_array([Y[:3], Y[3:]]),
         pa.table({"y": Y}),
-        torch.tensor(Y),
-        torch.tensor(Y, dtype=torch.bfloat16),
-        jnp.array(Y),
     ],
 )
 def test_indices_come_in_any_container(labels):
     assert_array_equal(indices(labels), Y)
     assert_array_equal(indices(labels, classes=[2, 1, 0]), 2 - Y)
     assert_array_equal(indices(labels, 4, classes=[-0.5, 0.0, 1.0, 2.0]), 1 + Y)
+
+
+@pytest.mark.parametrize(
+    ("library", "dtype"), [("torch", "int64"), ("torch", "bfloat16"), ("jax.numpy", "int32")]
+)
+def test_indices_come_in_tensors(library, dtype):
+    xp = pytest.importorskip(library)
+    test_indices_come_in_any_container(xp.asarray(Y.tolist(), dtype=getattr(xp, dtype)))
 
 
 def as_text(words):
@@ -197,3 +201,23 @@ def test_a_series_pairs_by_position_unless_its_index_is_that_of_the_frame_shuffl
     assert om.crps(pd.Series([0, 1, 2]), frame).tolist() == [0, 0, 0]
     with pytest.raises(ValueError, match="same index in different orders"):
         om.crps(pd.Series([2, 1, 0], [30, 20, 10]), frame)
+
+
+DAYS = np.array(["2020-01-01", "2020-01-02", "2020-01-03"], "M8[D]")
+
+
+def as_times(times):
+    """The same times in every type that holds them."""
+    coarse, fine = (times.astype(f"{times.dtype.kind}8[{unit}]") for unit in ("us", "ns"))
+    return [times, fine, times.tolist(), coarse.tolist(), pd.Series(fine), pa.array(fine)]
+
+
+@pytest.mark.parametrize("times", [DAYS, DAYS - DAYS[0]])
+def test_a_time_is_the_same_label_in_every_type_and_unit(times):
+    for labels, classes in itertools.product(as_times(times[Y]), as_times(times)):
+        assert_array_equal(indices(labels, classes=classes), Y)
+
+
+def test_times_a_nanosecond_apart_are_different_labels():
+    times = DAYS[0] + np.arange(3).astype("m8[ns]")
+    assert_array_equal(indices(pd.Series(times[Y]), classes=times), Y)

@@ -1,17 +1,19 @@
 """From true labels to class indices."""
 
 from collections.abc import Hashable
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._backends.plan import IGNORED, MISSING, UNKNOWN, Codes
-from .column import Column, Factor, factorize, is_missing
+from .column import Column, Factor, factorize, is_missing, plain_list
 from .scale import Scale
 
 _WIDEST_TABLE = 1 << 17
 _MOST_COMPARISONS = 16
+_TIMES = (date, timedelta, np.datetime64, np.timedelta64)
 
 
 class LabelEncoder:
@@ -19,13 +21,13 @@ class LabelEncoder:
 
     def __init__(self, scale: Scale, ignored: Any = None) -> None:
         self._scale, self._missing, self._ignored = scale, MISSING, {}
-        ignored = ignored.item() if isinstance(ignored, np.generic) else ignored
+        ignored = plain_list(np.array([ignored]))[0] if isinstance(ignored, np.generic) else ignored
         if not isinstance(ignored, Hashable):
             raise TypeError(f"ignore_label must be one label, not {ignored!r}")
         if ignored is not None and is_missing(ignored):
             self._missing = IGNORED
         elif ignored is not None:
-            self._ignored = {ignored: IGNORED}
+            self._ignored = {_key(ignored): IGNORED}
 
     def reads(self, column: Column) -> bool:
         """Return whether a backend can read these labels where they lie."""
@@ -52,12 +54,13 @@ class LabelEncoder:
 
     def _table(self, labels: Any) -> np.ndarray:
         """Return the class index of code -1, and then of each label."""
-        found = (self._missing if is_missing(x) else self._indices.get(x, UNKNOWN) for x in labels)
+        index = self._indices.get
+        found = (self._missing if is_missing(x) else index(_key(x), UNKNOWN) for x in labels)
         return np.array([self._missing, *found], np.int32)
 
     @cached_property
     def _indices(self) -> dict[Any, int]:
-        return {label: index for index, label in enumerate(self._scale.classes)} | self._ignored
+        return {_key(label): i for i, label in enumerate(self._scale.classes)} | self._ignored
 
     @cached_property
     def integers(self) -> tuple[np.ndarray | None, int, int] | None:
@@ -104,6 +107,18 @@ class LabelEncoder:
             codes[stray] = np.where(piece[stray] != piece[stray], MISSING, UNKNOWN)
         indices = np.fromiter(self._indices.values(), np.int32)[order]
         return Codes(codes, np.r_[UNKNOWN, self._missing, indices].astype(np.int32), UNKNOWN)
+
+
+def _key(label: Any) -> Any:
+    """Return a label, but a time as numbers: equal times of two types may hash differently."""
+    if not isinstance(label, _TIMES) or getattr(label, "tzinfo", None) is not None:
+        return label
+    kind = "m8" if isinstance(label, timedelta | np.timedelta64) else "M8"
+    time = np.array(label.to_numpy() if hasattr(label, "to_numpy") else label, kind)
+    whole = time.astype(f"{kind}[us]")  # Nanoseconds alone reach only three centuries.
+    finer = np.datetime_data(time.dtype)[0] in ("ns", "ps", "fs", "as")
+    rest = float((time - whole) / np.timedelta64(1, "ns")) if finer else 0.0
+    return kind, int(whole.astype(np.int64)), rest
 
 
 def _is_whole(label: Any) -> bool:
