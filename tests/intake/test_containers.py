@@ -4,14 +4,12 @@ import array
 import decimal
 import fractions
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-import torch
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -50,6 +48,11 @@ def chunks(column, *cuts):
     return pa.chunked_array([column[start:stop] for start, stop in ends])
 
 
+def tensor(values, dtype=None, library="torch", **options):
+    xp = pytest.importorskip(library)
+    return xp.asarray(np.array(values, order="C"), dtype=dtype and getattr(xp, dtype), **options)
+
+
 class ArrowStream:
     """A container of some other library, such as DuckDB."""
 
@@ -62,7 +65,10 @@ class ArrowStream:
 
 class DLPackTensor:
     def __init__(self, p):
-        self.__dlpack__, self.__dlpack_device__ = p.__dlpack__, p.__dlpack_device__
+        self.p, self.__dlpack_device__ = p, p.__dlpack_device__
+
+    def __dlpack__(self, **options):
+        return self.p.__dlpack__(**options)
 
 
 IN_PLACE = {
@@ -83,15 +89,15 @@ IN_PLACE = {
     "table": lambda p: pa.table(columns(p)),
     "table, sliced": lambda p: pa.table(columns(padded(p)))[3 : 3 + len(p)],
     "record batch": lambda p: pa.record_batch(columns(p)),
-    "structs": lambda p: pa.table(columns(p)).to_struct_array(),
+    "structs": lambda p: pa.record_batch(columns(p)).to_struct_array(),
     "fixed lists, sliced": lambda p: fixed_lists(padded(p))[3:-2],
     "lists, sliced": lambda p: lists(padded(p))[3:-2],
     "large lists": lambda p: lists(p).cast(pa.large_list(pa.from_numpy_dtype(p.dtype))),
     "tensor column": lambda p: pa.FixedShapeTensorArray.from_numpy_ndarray(p),
     "Arrow stream": ArrowStream,
-    "torch": torch.tensor,
-    "torch, with a gradient": lambda p: torch.tensor(p, requires_grad=True),
-    "torch, transposed": lambda p: torch.tensor(p.T.copy()).T,
+    "torch": tensor,
+    "torch, with a gradient": lambda p: tensor(p, requires_grad=True),
+    "torch, transposed": lambda p: tensor(p.T).T,
     "DLPack": DLPackTensor,
     "xarray": xr.DataArray,
 }
@@ -170,15 +176,24 @@ def test_long_input_is_right_across_chunks_and_threads(make):
         (pa.array([[decimal.Decimal(value) for value in row] for row in P]), "f8"),
         (pa.table(columns(P.astype(np.float16))), "f4"),
         (pd.DataFrame(P).astype(dict(enumerate(["f4", "Float64", object, "f2"]))), "f8"),
-        (torch.tensor(P, dtype=torch.bfloat16), "f4"),
-        (torch.tensor(P.T.copy(), dtype=torch.bfloat16).T, "f4"),
-        (list(torch.tensor(P)), "f8"),
-        (jnp.array(P), "f4"),
-        (jnp.array(P, jnp.bfloat16), "f4"),
     ],
 )
 def test_scores_are_float32_for_narrow_floats_and_else_float64(values, dtype):
     assert_array_equal(np.asarray(om.crps(Y, values)), CRPS.astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("make", "dtype"),
+    [
+        (lambda: tensor(P, "bfloat16"), "f4"),
+        (lambda: tensor(P.T, "bfloat16").T, "f4"),
+        (lambda: list(tensor(P)), "f8"),
+        (lambda: tensor(P, library="jax.numpy"), "f4"),
+        (lambda: tensor(P, "bfloat16", "jax.numpy"), "f4"),
+    ],
+)
+def test_the_scores_of_tensors_have_those_types_too(make, dtype):
+    assert_array_equal(om.crps(Y, make()), CRPS.astype(dtype), strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "u8"])
@@ -240,9 +255,7 @@ def test_the_classes_may_lie_along_any_axis_and_come_last_in_results(shape, axis
     assert_array_equal(om.ord_map(proba, axis=axis, out=out), MEDIAN[picks])
 
 
-@pytest.mark.parametrize(
-    "container", [list, np.array, pd.Series, pl.Series, pa.array, torch.tensor]
-)
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array, tensor])
 def test_one_row_gives_one_value(container):
     assert om.ord_map(container([0.25, 0.5, 0.25]), classes=NAMES[:3]) == "b"
     assert_allclose(om.crps(0, container([0.25, 0.5, 0.25])), 0.625, rtol=1e-6)
@@ -257,7 +270,6 @@ class OnAGpu:
     ("proba", "words"),
     [
         (OnAGpu(), "move it to the CPU"),
-        (torch.empty(3, 4, device="meta"), "move it to the CPU"),
         (scipy.sparse.csr_array(P), "toarray"),
         (pl.LazyFrame(columns(P)), "lazy query: collect it"),
         (pd.DataFrame({"id": ["x"], "a": [1.0]}), "column 'id' of proba must hold real numbers"),
@@ -268,6 +280,11 @@ class OnAGpu:
 def test_what_cannot_be_read_says_what_to_do(proba, words):
     with pytest.raises(TypeError, match=words):
         om.ord_map(proba)
+
+
+def test_a_torch_tensor_on_another_device_must_be_moved():
+    with pytest.raises(TypeError, match="move it to the CPU"):
+        om.ord_map(tensor(P, device="meta"))
 
 
 def test_the_classes_of_a_frame_are_its_columns():
@@ -281,6 +298,17 @@ def test_out_may_not_be_a_column_of_the_frame(wrap):
     data = columns(P)
     with pytest.raises(ValueError, match="overlaps the input"):
         om.crps(Y, wrap(data), out=data["c"])
+
+
+@pytest.mark.parametrize("shared", ["c", "y"])
+def test_out_may_not_be_the_numbers_behind_a_column_with_nulls(shared):
+    data = columns(P) | {"y": Y.astype(float)}
+    nullable = {name: pd.arrays.FloatingArray(own, Y == 0) for name, own in data.items()}
+    labels, frame = nullable.pop("y"), pd.DataFrame(nullable, copy=False)
+    with pytest.raises(ValueError, match="overlaps the input"):
+        om.crps(labels, frame, out=data[shared], nan_policy="propagate")
+    out = om.crps(labels, frame, out=np.empty(len(P)), nan_policy="propagate")
+    assert_array_equal(out, np.where(Y == 0, np.nan, CRPS))
 
 
 def test_a_stream_may_have_empty_batches():

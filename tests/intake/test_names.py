@@ -150,7 +150,8 @@ def test_the_last_axis_of_an_arrow_tensor_has_the_classes(wrap):
 @pytest.mark.parametrize("device", [11, 13])
 def test_pinned_and_managed_memory_is_read_from_the_host(device):
     class Tensor:
-        __dlpack__ = staticmethod(np.eye(2).__dlpack__)
+        def __dlpack__(self, **options):
+            return np.eye(2).__dlpack__(**options)
 
         def __dlpack_device__(self):
             return device, 0

@@ -115,7 +115,19 @@ class _NullableMatrix(Matrix):
         ]
 
     def buffers(self) -> list[np.ndarray]:
-        return [column for column in self._columns if isinstance(column, np.ndarray)]
+        return [buffer for column in self._columns for buffer in _buffers(column)]
+
+
+def _buffers(values: Any) -> list[np.ndarray]:
+    """Return the memory of an array's numbers, to compare addresses with and never to read."""
+    if isinstance(values, _NULLABLE):  # Only a slice without nulls comes as a view.
+        start = values[:0].to_numpy(values.dtype.numpy_dtype)
+        return [np.lib.stride_tricks.as_strided(start, values.shape, start.strides)]
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        from .arrow import arrow_column
+
+        return arrow_column(values.__arrow_array__(), "proba").buffers()
+    return [values] if isinstance(values, np.ndarray) else []
 
 
 def _numbers(column: Any, name: Any) -> Any:
@@ -181,7 +193,7 @@ class _FactorizedColumn(Column):
         return Factor(codes, values.tolist())
 
     def buffers(self) -> list[np.ndarray]:
-        return []
+        return _buffers(self._values)
 
 
 def pandas_column(values: Any, name: str, index: Any) -> Column:
