@@ -82,6 +82,13 @@ def test_an_error_keeps_its_cause(run):
         om.ord_map(NAMED, kind="odds")
 
 
+def test_a_list_of_expressions_goes_in_a_struct(run):
+    proba = list(map(pl.col, IN_ORDER))
+    with pytest.raises(TypeError, match=r"pl\.struct\(proba\)"):
+        om.mode(proba)
+    assert run(om.mode(pl.struct(proba))).to_list() == [0, 2]
+
+
 def test_an_expression_does_not_mix_with_data():
     with pytest.raises(TypeError, match="y_true must be one too"):
         om.crps([0, 1], NAMED)

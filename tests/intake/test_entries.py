@@ -96,6 +96,11 @@ def test_a_null_row_an_empty_row_and_a_null_number_are_missing(form):
 
 
 @forms
+def test_rows_may_all_be_empty(form):
+    assert np.isnan(read(form([[], []]), kind="logits", nan_policy="propagate")).all()
+
+
+@forms
 def test_no_rows_give_no_results(form):
     assert len(om.ord_map(form([]), classes=L)) == 0
 
@@ -175,6 +180,7 @@ def test_a_map_of_whole_numbers_needs_no_telling_apart():
         ([{"low": 1.0}, None, [1.0, 0, 0]], {}, "row 2: .* another form"),
         ([{"a": ["low"], "b": [0.5, 0.5]}], {}, "row 0: lists 1 classes, but 2 numbers"),
         (pa.array([[{"a": "low", "b": 0.5}, {"b": 0.5}]]), {}, "row 0: the name None"),
+        ([{".5": 0.5, "1": 0.5}], {"classes": [1, 5]}, "the name '.5' is not one"),
         (ROWS, {"kind": "cdf"}, "not cumulative"),
         (ROWS, {"columns": sorted(L)}, "leave out columns="),
         (ROWS, {"axis": 0}, "axis cannot be 0"),

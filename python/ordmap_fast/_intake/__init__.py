@@ -71,6 +71,8 @@ def open_matrix(proba: Any, axis: int, dim: Any = None) -> Matrix:
         axis = class_axis(proba, axis, dim)
     if type(proba) is np.ndarray and proba.ndim > 1 and proba.dtype.kind != "O":
         return ArrayMatrix(proba, axis)
+    if type(proba) is list and proba and library_of_type(type(proba[0])) == "expression":  # type: ignore[arg-type]
+        raise TypeError("proba must be one Polars expression, not a list: pass pl.struct(proba)")
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
         return object_matrix(proba, axis)

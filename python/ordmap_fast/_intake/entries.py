@@ -61,15 +61,18 @@ class _EntryMatrix(Matrix):
                 self._faults.append(RowError(int(row), cause))
             codes, numbers = codes.kept(paired), numbers.kept(paired)
         self._lengths, self._codes, self._numbers = codes.lengths, codes.items, numbers.items
-        self._offsets = np.concatenate([[0], self._lengths.clip(0).cumsum()])
+        self._offsets = np.concatenate([[0], np.maximum(self._lengths, 0).cumsum()])
         self.shape = self._lengths.shape
         self._choose_type(numbers.items.dtype)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        entries, lengths = slice(*self._offsets[[start, stop]]), self._lengths[start:stop]
+        entries, lengths = (
+            slice(self._offsets[start], self._offsets[stop]),
+            self._lengths[start:stop],
+        )
         codes, numbers = self._codes[entries], as_floats(self._numbers[entries], self.dtype)
         rows = np.full((stop - start, self.width), self._nothing, self.dtype)
-        starts = np.repeat(np.arange(0, rows.size, self.width), lengths.clip(0))
+        starts = np.repeat(np.arange(0, rows.size, self.width), np.maximum(lengths, 0))
         cells, taken = starts + self._columns.take(codes, mode="clip"), np.zeros(rows.size, bool)
         taken[cells] = True
         faults = [fault for fault in self._faults if start <= fault.row < stop]
@@ -106,11 +109,13 @@ class VectorMatrix(_EntryMatrix):
     def __init__(self, sizes: np.ndarray, indices: Lists, values: Lists) -> None:
         dense = sizes < 0
         sizes = np.where(dense, values.lengths, sizes)
-        lengths = np.where(dense, values.lengths, indices.lengths)
-        counts = lengths.clip(0)
-        places = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-        places[np.repeat(~dense, counts)] = indices.kept(~dense).items
-        super().__init__(Lists(lengths, places), values)
+        if dense.any():
+            lengths = np.where(dense, values.lengths, indices.lengths)
+            counts = lengths.clip(0)
+            places = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+            places[np.repeat(~dense, counts)] = indices.kept(~dense).items
+            indices = Lists(lengths, places)
+        super().__init__(indices, values)
         self.width = int(sizes[(sizes >= 0).argmax()])
         self._columns = np.arange(self.width)
         for row in np.flatnonzero((sizes >= 0) & (sizes != self.width))[:1]:
@@ -140,10 +145,12 @@ class NamedMatrix(_EntryMatrix):
             self._nothing, self._add = -np.inf, np.logaddexp  # type: ignore[assignment]
         index = {label: position for position, label in enumerate(labels)}
         found = [index.get(label, -1) for label in classes_spelled(self._names, labels)]
-        self.width, self._columns = len(labels), np.array(found, np.intp).clip(0)
+        self.width, self._columns = len(labels), np.array([max(i, 0) for i in found], np.intp)
         if -1 in found:
-            cause = f"is not one of the classes {brief(labels)}: leave it out, or give the names"
-            cause += " as they are written, lowest first, in " + keyword("classes")
+            cause = (
+                f"is not one of the classes {brief(labels)}: leave it out, or give the names as"
+                " they are written, lowest first, in " + keyword("classes")
+            )
             strays = np.flatnonzero((np.array(found) < 0)[self._codes])
             self._faults += [self._fault(entry, cause) for entry in strays[:1]]
 

@@ -85,8 +85,12 @@ def classes_spelled(names: list[Any], labels: Sequence[Any]) -> list[Any]:
     """
     found = _exactly(names, labels)
     if None in found and len(loose := {_loose(_text(x)): x for x in labels}) == len(labels):
-        spelled = (None if name is None else loose.get(_loose(_text(name))) for name in names)
-        found = [other if own is None else own for own, other in zip(found, spelled, strict=True)]
+        texts = (re.sub(r"^\s*\.(?=\d)", "0.", _text(name)) for name in names)  # .5 is not 5.
+        spelled = (loose.get(_loose(text)) for text in texts)
+        found = [
+            other if own is None and name is not None else own
+            for name, own, other in zip(names, found, spelled, strict=True)
+        ]
     if set(found) != {None}:  # Beside "high", "very high" is another class.
         return found
     own, shown = _words_shown(names, labels)

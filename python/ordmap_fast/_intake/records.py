@@ -1,7 +1,8 @@
 """Rows that list their entries as Python objects: dictionaries, records, pairs or two lists."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, filterfalse
 from numbers import Integral, Number
 from operator import methodcaller
 from typing import Any
@@ -13,26 +14,29 @@ from .column import factorize_objects, is_absent, objects_as_floats
 from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, name_and_number
 from .matrix import Matrix
 
-LISTS = (list, tuple, np.ndarray)
+_LISTS = (list, tuple, np.ndarray)
 _KINDS = {str: "U", bool: "b", np.bool_: "b", Integral: "i", Number: "f", object: "O"}
 
 
 def record_matrix(rows: Sequence[Any], flat: bool = False) -> Matrix | None:
     """Open rows that list their entries, and no others.
 
-    Pairs of numbers are entries only if the rows are `flat`, and so cannot be an array's last axis.
+    Tuples of numbers are entries only in `flat` rows, where they cannot be an array's last axis.
     """
     first = _first(rows)
     if isinstance(first, Mapping):
         return _mapping_matrix(rows, first)
-    entry = first[0] if isinstance(first, LISTS) and getattr(first, "ndim", 1) == 1 else None
+    if not _is_list(first):
+        return None
+    entry = first[0] if len(first) else ("", 0.0)  # Rows that are all empty list no entries.
     if isinstance(entry, Mapping):
         lengths, records = _joined(rows)
         _check_all(records, Mapping, lengths)
         fields = {field: [record.get(field) for record in records] for field in entry}
         name, number = name_and_number({field: _kind(own) for field, own in fields.items()})
         return _named((lengths, fields[name]), (lengths, fields[number]))
-    if isinstance(entry, list | tuple) and len(entry) == 2 and (flat or isinstance(entry[0], str)):
+    pair = isinstance(entry, list | tuple) and len(entry) == 2
+    if pair and (isinstance(entry[0], str) or (flat and isinstance(entry, tuple))):
         lengths, pairs = _joined(rows)
         _check_all(pairs, list | tuple, lengths)
         names, numbers = [name for name, _ in pairs], [number for _, number in pairs]
@@ -47,23 +51,25 @@ def parallel_matrix(columns: Mapping[Any, Sequence[Any]]) -> Matrix:
         indices, values = _joined(columns["indices"]), _numbers(*_joined(columns["values"]))
         return VectorMatrix(sizes, Lists(indices[0], np.array(indices[1], np.intp)), values)
     lists = {field: _joined(own) for field, own in columns.items() if holds_lists(own)}
+    if not any(items for _, items in lists.values()):
+        return _named(*[next(iter(lists.values()))] * 2)
     name, number = name_and_number({field: _kind(items) for field, (_, items) in lists.items()})
     return _named(lists[name], lists[number])
 
 
 def holds_lists(column: Iterable[Any]) -> bool:
     """Return whether the first value that says anything is a list."""
-    return isinstance(_first(column), LISTS)
+    return _is_list(_first(column))
 
 
 def _mapping_matrix(rows: Sequence[Any], first: Mapping[Any, Any]) -> Matrix:
     lengths, names = _joined(rows, Mapping)
-    if any(isinstance(value, LISTS) for value in first.values()):
+    if any(map(_is_list, first.values())):
         rows = [row if isinstance(row, Mapping) else {} for row in rows]
         return parallel_matrix({field: [row.get(field) for row in rows] for field in first})
     if any(isinstance(value, str) for value in first.values()):
         raise TypeError(
-            f"a row of proba must have a number for each class, or be a list of records such as"
+            "a row of proba must have a number for each class, or be a list of records such as"
             f" {first!r}: one record is not a row"
         )
     present = rows if lengths.min() >= 0 else [row for row in rows if not is_absent(row)]
@@ -71,16 +77,20 @@ def _mapping_matrix(rows: Sequence[Any], first: Mapping[Any, Any]) -> Matrix:
     return _named((lengths, names), (lengths, numbers))
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, _LISTS) and getattr(value, "ndim", 1) == 1
+
+
 def _first(rows: Iterable[Any]) -> Any:
-    """Return the first row that is neither missing nor empty."""
-    for row in rows:
-        empty = isinstance(row, LISTS) and getattr(row, "ndim", 1) and not len(row)
-        if not (empty or is_absent(row)):
-            return row
-    return None
+    """Return the first row that is neither missing nor empty, or else an empty one, or None."""
+    row = None
+    for row in filterfalse(is_absent, rows):
+        if not _is_list(row) or len(row):
+            break
+    return row
 
 
-def _joined(rows: Sequence[Any], form: Any = LISTS) -> tuple[np.ndarray, list[Any]]:
+def _joined(rows: Sequence[Any], form: Any = _LISTS) -> tuple[np.ndarray, list[Any]]:
     """Return the length of each row, or -1, and the items of all."""
     if all(issubclass(kind, form) for kind in set(map(type, rows))):
         return np.fromiter(map(len, rows), np.intp, len(rows)), list(chain.from_iterable(rows))
@@ -107,10 +117,10 @@ def _kind(values: list[Any]) -> str:
 
 
 def _numbers(lengths: np.ndarray, items: list[Any]) -> Lists:
-    if _kind(items) in "OU":  # This names the first that is no number.
-        return Lists(lengths, objects_as_floats(np.fromiter(items, object, len(items))))
-    array = np.array(items)
-    return Lists(lengths, objects_as_floats(array) if array.dtype == object else array)
+    with suppress(ValueError):
+        if (array := np.array(items)).ndim == 1 and array.dtype.kind in "biuf":
+            return Lists(lengths, array)
+    return Lists(lengths, objects_as_floats(np.fromiter(items, object, len(items))))
 
 
 def _named(names: tuple[np.ndarray, list[Any]], numbers: tuple[np.ndarray, list[Any]]) -> Matrix:

@@ -36,7 +36,7 @@ def map_rows(
     if keywords.get("out") is not None:
         return result
     dims, name = classes.others, function_name(recipe)
-    coords = proba.coords.to_dataset().drop_dims(classes.dim, errors="ignore").coords
+    coords = proba.coords.to_dataset().drop_dims([classes.dim], errors="ignore").coords
     if isinstance(result, dict):
         return xr.Dataset({key: (dims, own) for key, own in result.items()}, coords)
     if np.ndim(result) == len(dims):
