@@ -226,6 +226,7 @@ def test_models_may_differ_in_container_column_order_and_kind(backend):
         pa.concat_tables([pa.table(shuffled[:70]), pa.table(shuffled[70:])]),
         xr.DataArray(shuffled),
         b.tolist(),
+        shuffled.to_dict("records"),
         {"proba": b[:, SORTED], "columns": sorted(L)},
         {"proba": np.log(b).T, "kind": "logits", "axis": 0},
         {"proba": oracles.as_kind(b, "corn"), "kind": "corn"},
@@ -244,7 +245,14 @@ def test_one_row_is_a_constant_forecast(backend):
     y, a, _ = rows()
     row = np.array([0.2, 0.5, 0.3])
     named, full = pd.Series(row, L).sort_index(), np.tile(row, (300, 1))
-    for constant in [row, [row.tolist()], named, named.to_frame().T]:
+    for constant in [
+        row,
+        [row.tolist()],
+        named,
+        named.to_frame().T,
+        {"proba": named.to_dict()},
+        [named.to_dict()],
+    ]:
         assert_same(compare(np.take(L, y), constant, a, classes=L), compare(y, full, a))
         assert_same(compare(np.take(L, y), a, constant, classes=L), compare(y, a, full))
     images = a.reshape(3, 100, 3).swapaxes(1, 2)
@@ -272,6 +280,16 @@ def test_xarrays_are_aligned_by_dimension_and_coordinate():
     for pair in [(labels.T, first), (labels.values, first), (labels, first.values)]:
         assert_same(compare(*pair, turned, labels.lat), expected)
     assert_same(compare(labels, [0.2, 0.5, 0.3], turned), compare(y, [0.2, 0.5, 0.3], b))
+    turned = turned.transpose("k", ...)
+    assert_same(compare(labels, first, turned, labels.lat, dim="k"), expected)
+    for pair in [
+        (first.chunk(4), turned),
+        (first, turned.chunk(3)),
+        (first.chunk(4), turned.chunk(3)),
+    ]:
+        assert_same(compare(labels.T, *pair, labels.lat, dim="k").compute(), expected)
+    lazy = compare(labels, [0.2, 0.5, 0.3], turned.chunk(3), dim="k")
+    assert_same(lazy.compute(), compare(y, [0.2, 0.5, 0.3], b))
     with pytest.raises(ValueError, match="differ in the coordinate 'lat'"):
         compare(labels.values, first, second.assign_coords(lat=np.arange(1, 11)))
 

@@ -13,17 +13,19 @@ import numpy as np
 from .._backends.blocks import as_matrix
 from .._backends.plan import THRESHOLD_KINDS
 from .._engine.keywords import Keywords
+from .._engine.pieces import split
 from .._engine.request import Recipe
 from .._engine.setup import scale_given
 from .._engine.sweep import Sweep
 from .._errors import Message, RowError, brief, keyword
-from .._intake import Column, Matrix, as_column, is_lazy, open_column, open_matrix
+from .._intake import Column, Matrix, as_column, open_column, open_matrix
 from .._intake.scale import resolve_scale
-from .._intake.xarray import aligned, describe, is_xarray
+from .._intake.xarray import aligned, class_axis, describe, is_xarray
+from .._lazy import block_reducer
 from .adding import summarised
 from .keys import key_columns
 
-_OWN_KEYWORDS = ("kind", "columns", "calibration", "repair", "axis", "sum_tolerance")
+_OWN_KEYWORDS = ("kind", "columns", "calibration", "repair", "axis", "dim", "sum_tolerance")
 
 
 class Model(NamedTuple):
@@ -37,11 +39,18 @@ class Model(NamedTuple):
         proba = self.proba
         rank = np.ndim(proba[:1]) if isinstance(proba, list | tuple) else getattr(proba, "ndim", 0)
         # A constant forecast has one axis, whichever holds the classes of the other models.
-        return open_matrix(proba, -1 if rank == 1 else self.keywords.get("axis", -1))
+        own = {} if rank == 1 else self.keywords
+        return open_matrix(proba, own.get("axis", -1), own.get("dim"))
+
+    def class_dimension(self) -> tuple[Any, Any]:
+        """Return that of an xarray, and the xarray without its coordinates along it."""
+        proba, own = self.proba, self.keywords
+        dim = proba.dims[class_axis(proba, own.get("axis", -1), own.get("dim"))]
+        return dim, proba.drop_vars([key for key, c in proba.coords.items() if dim in c.dims])
 
     def as_array(self, array: np.ndarray, names: list[Any] | None) -> "Model":
         """Return the model with other memory, whose last axis holds the columns."""
-        return Model(array, self.keywords | {"axis": -1}, self.names or names)
+        return Model(array, self.keywords | {"axis": -1, "dim": None}, self.names or names)
 
 
 def models_given(models: Any, keywords: Keywords) -> dict[Any, Model]:
@@ -113,7 +122,8 @@ def lined_up(
     for name, model in models.items():
         matrix = matrices[name]
         if name not in full:
-            row = as_matrix(matrix.read(0, 1), slice(0, 1))[0]
+            with blaming(name):
+                row = _numbers(matrix, _reading(model, classes, labels.order), labels.order)[0]
             model = model.as_array(np.broadcast_to(row, (*shape, len(row))), matrix.names)
         elif rows is not None and matrix.coords is not None:
             with blaming(lead):
@@ -130,7 +140,19 @@ def lined_up(
 
 
 def _is_constant(matrix: Matrix) -> bool:
-    return matrix.shape in ((), (1,)) and matrix.width_known
+    return matrix.shape in ((), (1,))
+
+
+def _numbers(matrix: Matrix, keywords: Any, declared: Any) -> np.ndarray:
+    """Return a copy of all rows."""
+    if not matrix.width_known:
+        own = keywords.get("columns"), declared, keywords.get("kind", "proba")
+        matrix.settle(scale_given(keywords, declared), *own)
+    size = math.prod(matrix.shape)
+    array = np.empty((size, matrix.width), matrix.dtype)
+    for start, stop in split(0, size, matrix.cuts, size + 1):
+        array[start:stop] = as_matrix(matrix.read(start, stop), slice(0, stop - start))
+    return array
 
 
 def _rows(y_true: Any, matrices: Mapping[Any, Matrix]) -> tuple[Any, Matrix | None]:
@@ -149,11 +171,9 @@ def _rows(y_true: Any, matrices: Mapping[Any, Matrix]) -> tuple[Any, Matrix | No
 
 def _on_rows(model: Model, name: str, rows: Matrix) -> np.ndarray:
     """Align an xarray as labels are, taking its class dimension for one more of the rows'."""
-    proba, cells = model.proba, copy(rows)
-    dim = proba.dims[model.keywords.get("axis", -1)]
+    (dim, proba), cells = model.class_dimension(), copy(rows)
     cells.dims, cells.shape = (*rows.dims, dim), (*rows.shape, proba.sizes[dim])
-    of_classes = [key for key, coordinate in proba.coords.items() if dim in coordinate.dims]
-    return aligned(proba.drop_vars(of_classes), name, cells)
+    return aligned(proba, name, cells)
 
 
 def _reading(model: Model, classes: Any, declared: Any) -> Any:
@@ -201,12 +221,14 @@ def summarised_together(
 
     The first Dask model sets the blocks. The others travel beside it as labels do, by the column.
     """
-    lead = next((n for n, model in models.items() if is_lazy(model.proba)), next(iter(models)))
+    lazy = [name for name, model in models.items() if block_reducer(model.proba)]
+    lead = max(lazy or list(models)[:1], key=lambda name: is_xarray(models[name].proba))
     proba, keywords, _ = models[lead]
-    if not is_lazy(proba):
+    if not lazy:
         return summarised(lambda *_: local(y_true, models, columns), y_true, proba, {}, keywords)
     beside, parts, kept = dict(columns), {}, {}
-    matrices = _in_memory(models, {"y_true": y_true, **columns})
+    eager = {name: model for name, model in models.items() if name not in lazy}
+    matrices = _in_memory(eager, {"y_true": y_true, **columns}, is_xarray(proba))
     for name, model in models.items():
         # The caller may change a list before it is computed.
         own = kept[name] = Model(None, deepcopy(model.keywords))
@@ -220,28 +242,32 @@ def summarised_together(
     return summarised(partial(_on_block, local, lead, kept, parts), y_true, proba, beside, keywords)
 
 
-def _in_memory(models: Mapping[Any, Model], columns: Mapping[str, Any]) -> dict[Any, Matrix]:
+def _in_memory(
+    models: Mapping[Any, Model], columns: Mapping[str, Any], beside_xarray: bool
+) -> dict[Any, Matrix]:
     """Open the models that are not lazy, and check the indexes that Dask's blocks would lose."""
     matrices = {}
     for name, model in models.items():
-        if is_lazy(model.proba):
-            continue
         with blaming(name):
             matrix = matrices[name] = model.opened()
-            if _is_constant(matrix):
+            if _is_constant(matrix) or (beside_xarray and matrix.coords is not None):
                 continue
             if matrix.coords is not None:
                 raise TypeError("an xarray has no coordinates in common with Dask: pass proba.data")
             for key, values in columns.items():
-                if values is not None and not is_lazy(values):
+                if values is not None and not block_reducer(values):
                     open_column(values, key, matrix)
-    _check_indexes([(name, matrix.index) for name, matrix in matrices.items()])
+    _check_indexes([(name, matrix.index) for name, matrix in matrices.items() if not matrix.dims])
     return matrices
 
 
 def _taken_apart(model: Model, matrix: Matrix | None) -> tuple[list[Any], list[Any] | None]:
     """Return the columns, and their names. A column of lists stays whole."""
     proba = model.proba
+    if is_xarray(proba):
+        dim, bare = model.class_dimension()
+        names = proba.indexes[dim].tolist() if dim in proba.indexes else None
+        return [bare.isel({dim: k}) for k in range(proba.sizes[dim])], names
     if hasattr(type(proba), "columns") or hasattr(proba, "column_names"):
         columns = key_columns(proba)
         return list(columns.values()), list(columns) if len(columns) > 1 else None
@@ -250,10 +276,7 @@ def _taken_apart(model: Model, matrix: Matrix | None) -> tuple[list[Any], list[A
     if matrix is None:
         array = np.moveaxis(proba, model.keywords.get("axis", -1), 0)
         return [array[k] for k in range(len(array))], None
-    size = math.prod(matrix.shape)
-    array = np.empty((size, matrix.width), matrix.dtype)
-    for start, stop in zip([0, *matrix.cuts], [*matrix.cuts, size], strict=True):
-        array[start:stop] = as_matrix(matrix.read(start, stop), slice(0, stop - start))
+    array = _numbers(matrix, model.keywords, None)
     return [column.reshape(matrix.shape) for column in array.T], matrix.names
 
 

@@ -44,9 +44,9 @@ def compare_models(
     """Test how each model's CRPS, Brier score, log loss and MAE differ from the first model's.
 
     `models` maps names to predictions of the same rows; a single row is a constant forecast.
-    A model with a `kind`, `columns`, `calibration`, `repair`, `axis` or `sum_tolerance` of its own
-    is a dictionary: ``{"proba": logits, "kind": "logits"}``. A row that is left out for one model
-    is left out for all.
+    A model with a `kind`, `columns`, `calibration`, `repair`, `axis`, `dim` or `sum_tolerance` of
+    its own is a dictionary: ``{"proba": logits, "kind": "logits"}``. A row that is left out for
+    one model is left out for all.
 
     The test is a paired t-test on the rows, with intervals of confidence `level`. Where rows are
     not independent, such as the visits of a patient, `clusters` gives each row's unit, as one key
