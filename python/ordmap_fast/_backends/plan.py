@@ -124,7 +124,7 @@ class Codes(NamedTuple):
         offset = np.subtract(self.codes, self.first, dtype=np.int64)
         size = count if self.table is None else len(self.table)
         found = offset if self.table is None else self.table.take(offset, mode="clip")
-        return np.where(offset.view(np.uint64) < size, found, UNKNOWN)
+        return np.where(offset.view(np.uint64) < size, found, np.int64(UNKNOWN))
 
 
 class Runs(NamedTuple):

@@ -1,5 +1,7 @@
 """Mix-ups that leave every row valid, and show only in many rows together."""
 
+import math
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -14,22 +16,22 @@ _MANY_ROWS = 10
 _BEYOND_CHANCE = 5  # Standard errors: a model without skill gets there once in three million.
 
 
-def refuse_closed_cdf(matrix: Matrix, scale: Scale) -> None:
+def refuse_closed_cdf(matrices: Iterable[Matrix]) -> None:
     """Refuse a last column of ones, which would pass for the threshold below one more class."""
-    size, last, ones = int(np.prod(matrix.shape)), np.argmax(scale.slots), 0
-    if size < _MANY_ROWS:
-        return
-    for start, stop in split(0, size, matrix.cuts, 1 + (1 << 14) // matrix.width):
-        column = as_matrix(matrix.read(start, stop), slice(0, stop - start))[:, last]
-        if (abs(column - 1) > 1e-6).any():
-            return
-        ones += int(np.count_nonzero(column == column))
+    ones = width = 0
+    for matrix in matrices:
+        size, width = math.prod(matrix.shape), matrix.width
+        for start, stop in split(0, size, matrix.cuts, 1 + (1 << 14) // width):
+            column = as_matrix(matrix.read(start, stop), slice(0, stop - start))[:, -1]
+            if (abs(column - 1) > 1e-6).any():
+                return
+            ones += int(np.count_nonzero(column == column))
     if ones >= _MANY_ROWS:
         raise ValueError(
             "the last column of this cdf is 1 in every row. If it is the highest class's, pass "
-            + keyword("classes", range(matrix.width))
+            + keyword("classes", range(width))
             + "; if a class above it has no probability, "
-            + keyword("classes", range(matrix.width + 1))
+            + keyword("classes", range(width + 1))
         )
 
 
@@ -45,16 +47,21 @@ def sorted_columns(scale: Scale) -> np.ndarray | None:
 def refuse_sorted_columns(scale: Scale, labels: np.ndarray, proba: np.ndarray) -> None:
     """Refuse rows whose labels go far better with sorted columns, as scikit-learn's are.
 
-    A column is measured from its mean, so a constant forecast favours no order.
+    A column is measured from its mean, so a constant forecast favours no order. The sorted order
+    must beat such a forecast by the Brier score, which a weak model does not, and the given order
+    by more than chance.
     """
     other = sorted_columns(scale)
     if other is None or not len(labels):
         return
     rows, raised = np.arange(len(labels)), proba - proba.mean(axis=0)
     as_given, as_sorted = raised[rows, labels], raised[rows, other[labels]]
+    if 2 * as_sorted.sum() <= max((raised**2).sum() + 1e-6 * len(rows), 4 * as_given.sum()):
+        return
     gains = as_sorted - as_given
-    significant = gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains) + 1e-6 * len(labels)
-    if significant and as_sorted.sum() > 2 * as_given.sum():
+    if (proba.argmax(axis=1) == other[labels]).mean() < 0.95:
+        gains = _without_repeats(gains, labels, proba)
+    if gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains):
         columns = sorted(scale.classes)
         raise ValueError(
             "the labels go far better with columns in sorted order than with"
@@ -63,3 +70,12 @@ def refuse_sorted_columns(scale: Scale, labels: np.ndarray, proba: np.ndarray) -
             + "; if not, "
             + keyword("columns", list(scale.classes))
         )
+
+
+def _without_repeats(gains: np.ndarray, labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
+    """Count a forecast once if it always has the same label: those rows may be copies."""
+    _, firsts, same = np.unique(proba, axis=0, return_index=True, return_inverse=True)
+    same = same.reshape(-1)
+    counts = np.bincount(same, labels != labels[firsts][same])[same] > 0
+    counts[firsts] = True
+    return gains[counts]

@@ -49,8 +49,8 @@ class Sweep:
         if not matrix.width_known:
             matrix.settle(scale_given(keywords, declared), keywords.get("columns"), declared, kind)
         self.setup = recall(recipe, arguments, matrix, labels is not None, declared, keywords)
-        if kind == "cdf" and not self.setup.scale.named:
-            refuse_closed_cdf(matrix, self.setup.scale)
+        if kind == "cdf" and not self.setup.scale.named and keywords.get("columns") is None:
+            refuse_closed_cdf([matrix])
 
     def asking(self, recipe: Recipe, **changed: Any) -> "Sweep":
         """Return a sweep of the same rows for another recipe."""

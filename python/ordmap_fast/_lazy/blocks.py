@@ -1,6 +1,6 @@
 """Running a function on each block of an array or partition of a frame, and naming a bad one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -35,6 +35,9 @@ class ArrayBlocks:
         self._sample(work)
         chunks = tuple((1,) * count for count in self.proba.numblocks)
         return list(self._apply(work, "summarize", object, chunks).to_delayed().flat)
+
+    def each(self) -> Iterable[Any]:
+        return self.proba.to_delayed().flat
 
     @property
     def no_rows(self) -> np.ndarray:
@@ -91,6 +94,9 @@ class FrameBlocks:
     def summaries(self, work: Callable[..., Any]) -> list[Any]:
         self._sample(work)
         return self._apply(work, "summarize", (None, object)).to_delayed()
+
+    def each(self) -> Iterable[Any]:
+        return self.proba.to_delayed()
 
     @property
     def no_rows(self) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._backends.plan import THRESHOLD_KINDS
 from .._engine.keywords import Keywords, checked
+from .._engine.plausibility import refuse_closed_cdf
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
 from .._intake.scale import resolve_scale
@@ -36,6 +37,12 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
                 rows.settle(None, options["columns"], order, options["kind"])
             resolve_scale(None, options["columns"], order, rows.names, rows.width, options["kind"])
         blocks.keywords = {**keywords, "classes": order}
+    stated = (blocks.keywords.get(name) for name in ("classes", "columns", "calibration"))
+    if options["kind"] == "cdf" and all(value is None for value in stated):
+        # One block cannot tell, so they are read until one does: mostly that is the first.
+        refuse_closed_cdf(open_matrix(block.compute(), -1) for block in blocks.each())
+        if (rows := open_matrix(blocks.no_rows, -1)).width_known:
+            blocks.keywords = {**keywords, "columns": range(rows.width + 1)}
     return blocks
 
 

@@ -20,7 +20,7 @@ from .totals import Totals
 
 _SHARE_ENTRIES = 1 << 21
 _SMALL_TABLE = 4096
-_SAMPLE_PIECES, _SAMPLE_ENTRIES = 16, 1 << 15
+_SAMPLE_PIECES, _SAMPLE_ENTRIES = 64, 1 << 14
 
 
 def row_counts(context: Context) -> dict[str, Term]:

@@ -14,6 +14,7 @@ from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
 
 _MOST_PRINTED = 20
+_BLOCK_ENTRIES = 1 << 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +44,7 @@ class Reports(Summary, Mapping[Any, Report]):
 
         `library` is "pandas", "polars" or "pyarrow". By default it is the input's, else pandas.
         """
-        figures = {n: v[self._groups] for n, v in Report(self._totals)._flat_columns().items()}
+        figures = self._figures()
         keys, library = {}, library or self._library or "pandas"
         for name, values in self._totals.keys.items():
             own = f"by_{name}" if name in figures else str(name)
@@ -60,8 +61,22 @@ class Reports(Summary, Mapping[Any, Report]):
         crps = Report.crps.formula(Report(self._totals))
         ranks = (self._totals["kept"] if crps is None else crps)[self._groups]
         groups = self._groups[np.argsort(-ranks, kind="stable")[:count]]
-        reports = (Report(self._totals.group(group)) for group in groups.tolist())
-        return dict(zip(self._keys(groups), reports, strict=True))
+        return dict(zip(self._keys(groups), map(self._report, groups.tolist()), strict=True))
+
+    def _report(self, group: int) -> Report:
+        return Report(self._totals.groups(group, group + 1))
+
+    def _figures(self) -> dict[str, np.ndarray]:
+        """Work on a block of groups at a time, so that the temporaries stay in cache."""
+        count, step = len(self._totals["kept"]), 1 + _BLOCK_ENTRIES // len(self._totals.classes)
+        blocks = [
+            Report(self._totals.groups(start, min(start + step, count)))._flat_columns()
+            for start in range(0, max(count, 1), step)
+        ]
+        return {
+            name: np.concatenate([block.pop(name) for block in blocks])[self._groups]
+            for name in list(blocks[0])
+        }
 
     @cached_property
     def _groups(self) -> np.ndarray:
@@ -81,7 +96,7 @@ class Reports(Summary, Mapping[Any, Report]):
         return dict(zip(self._keys(self._groups), self._groups.tolist(), strict=True))
 
     def __getitem__(self, key: Any) -> Report:
-        return Report(self._totals.group(self._places[key]))
+        return self._report(self._places[key])
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._places)

@@ -40,8 +40,8 @@ class Dense:
             total[slice(None) if same else places] += added
         return Dense(sums)
 
-    def group(self, index: int) -> "Dense":
-        return Dense({name: sums[index : index + 1].copy() for name, sums in self.sums.items()})
+    def groups(self, start: int, stop: int) -> "Dense":
+        return Dense({name: sums[start:stop].copy() for name, sums in self.sums.items()})
 
     def merged(self) -> "Dense":
         """Return the table of all groups as one."""
@@ -51,19 +51,25 @@ class Dense:
         """Return a table of weights as a list."""
         weights = self["weight"]
         cells = np.flatnonzero(weights)
-        return Sparse(weights.shape, (Entries(cells, weights.reshape(-1)[cells]),))
+        return Sparse(weights.shape, (Entries(cells, weights.reshape(-1)[cells]),), tidy=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Sparse:
-    """The weights of a table of `shape`, whose first axis is the groups. A cell may come twice."""
+    """The weights of a table of `shape`, whose first axis is the groups.
+
+    If `tidy`, the one part is `entries`. Else a cell may come more than once.
+    """
 
     shape: tuple[int, ...]
     parts: tuple[Entries, ...]
+    tidy: bool = False
 
     @cached_property
     def entries(self) -> Entries:
         """Each cell that has weight, once and in order."""
+        if self.tidy:
+            return self.parts[0]
         cells = np.concatenate([part.cells for part in self.parts])
         weights = None
         if all(part.weights is None for part in self.parts):
@@ -72,10 +78,12 @@ class Sparse:
             order = np.argsort(cells, kind="stable")
             weights = np.concatenate([np.ones(len(c)) if w is None else w for c, w in self.parts])
             cells, weights = cells[order], weights[order]
-        starts = np.flatnonzero(np.diff(cells, prepend=-1))
-        if weights is None or not len(starts):
-            return Entries(cells[starts], np.diff(starts, append=len(cells)).astype(float))
-        return Entries(cells[starts], np.add.reduceat(weights, starts))
+        is_first = np.ones(len(cells) + 1, bool)
+        np.not_equal(cells[1:], cells[:-1], out=is_first[1:-1])
+        starts = np.flatnonzero(is_first)
+        if weights is None or not len(cells):
+            return Entries(cells[starts[:-1]], np.subtract(starts[1:], starts[:-1], dtype=float))
+        return Entries(cells[starts[:-1]], np.add.reduceat(weights, starts[:-1]))
 
     def tidied(self) -> "Sparse":
         """Merge repeated cells once they may be half of all, and outweigh the other sums."""
@@ -83,7 +91,7 @@ class Sparse:
         if self.parts[0].weights is None:
             first, later = 0, [first, *later]
         crowded = sum(later) > max(first, 16 * self.shape[0]) or len(later) > 64
-        return Sparse(self.shape, (self.entries,)) if crowded else self
+        return Sparse(self.shape, (self.entries,), tidy=True) if crowded else self
 
     def plus(self, other: "Table", places: np.ndarray, count: int) -> "Sparse":
         parts, size = other.sparse().parts, self._size
@@ -92,11 +100,11 @@ class Sparse:
             parts = tuple(Entries(c + shifts[c // size], w) for c, w in parts)
         return Sparse((count, *self.shape[1:]), self.parts + parts).tidied()
 
-    def group(self, index: int) -> "Sparse":
+    def groups(self, start: int, stop: int) -> "Sparse":
         cells, weights = self.entries
-        own = slice(*np.searchsorted(cells, [index * self._size, (index + 1) * self._size]))
-        entries = Entries(cells[own] - index * self._size, np.array(weights[own]))  # type: ignore[index]
-        return Sparse((1, *self.shape[1:]), (entries,))
+        own = slice(*np.searchsorted(cells, [start * self._size, stop * self._size]))
+        entries = Entries(cells[own] - start * self._size, np.asarray(weights)[own].copy())
+        return Sparse((stop - start, *self.shape[1:]), (entries,), tidy=True)
 
     def merged(self) -> "Sparse":
         parts = tuple(Entries(cells % self._size, w) for cells, w in self.parts)
@@ -106,7 +114,7 @@ class Sparse:
         return self
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Sparse, (self.shape, self.parts)
+        return Sparse, (self.shape, self.parts, self.tidy)
 
     @property
     def _size(self) -> int:

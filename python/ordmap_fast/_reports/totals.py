@@ -59,9 +59,10 @@ class Totals:
         tables = {n: table.plus(other.tables[n], places, count) for n, table in self.tables.items()}
         return replace(self, tables=tables, weighted=self.weighted or other.weighted, keys=keys)
 
-    def group(self, index: int) -> "Totals":
-        """Return the totals of one group."""
-        return replace(self, tables={n: t.group(index) for n, t in self.tables.items()}, keys={})
+    def groups(self, start: int, stop: int) -> "Totals":
+        """Return the totals of some neighbouring groups, without their keys."""
+        tables = {name: table.groups(start, stop) for name, table in self.tables.items()}
+        return replace(self, tables=tables, keys={})
 
     def merged(self) -> "Totals":
         """Return the totals of all groups as one."""

@@ -304,15 +304,18 @@ def unimodality_deviation(
 
 @jitable
 def project_unimodal(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    mass, fits, classes = row.mass, row.fits, plan.classes
-    if not _is_unimodal(mass, plan.slack):
-        near = _fit_splits(mass, fits) + _total(row) * SPLIT_TIE
-        split = _first_reaching(fits[UP], -1.0, -near * near)
-        # Each later value of a fit only ever pulls earlier ones down.
-        fit = np.inf
-        for j in range(split - 1, -1, -1):
-            mass[j] = fit = min(fit, fits[RISE, j + 1])
-        fit = np.inf
-        for j in range(split, classes):
-            mass[j] = fit = min(fit, fits[FALL, classes - j])
-    probabilities(row, plan, parameters, out)
+    fits, classes, total = row.fits, plan.classes, _total(row)
+    if _is_unimodal(row.mass, plan.slack):
+        probabilities(row, plan, parameters, out)
+        return
+    near = _fit_splits(row.mass, fits) + total * SPLIT_TIE
+    split = _first_reaching(fits[UP], -1.0, -near * near)
+    # Each later value of a fit only ever pulls earlier ones down.
+    fit = np.inf
+    for j in range(split - 1, -1, -1):
+        fit = min(fit, fits[RISE, j + 1])
+        out[j] = fit / total
+    fit = np.inf
+    for j in range(split, classes):
+        fit = min(fit, fits[FALL, classes - j])
+        out[j] = fit / total
