@@ -16,6 +16,7 @@ from ._reports.confusion import RuleReport
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
 from ._reports.profile import Profile
+from ._reports.reliability import Reliability, reliability
 from ._reports.report import Report
 from ._reports.rules import RuleComparison, compare_rules
 from ._rows.decisions import interval, mode, ord_map, quantile
@@ -34,6 +35,7 @@ __all__ = [
     "Kind",
     "Message",
     "Profile",
+    "Reliability",
     "Report",
     "Reports",
     "RowError",
@@ -57,6 +59,7 @@ __all__ = [
     "ord_map",
     "project_unimodal",
     "quantile",
+    "reliability",
     "score",
     "show_config",
     "to_proba",

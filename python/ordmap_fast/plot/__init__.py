@@ -11,6 +11,7 @@ with needs_extra("plot"):
         gain_against_entropy,
         projection,
     )
+    from ordmap_fast.plot._reliability import pit_histogram, reliability_curves
     from ordmap_fast.plot._summary import summary
 
 __all__ = [
@@ -19,6 +20,8 @@ __all__ = [
     "confusion_matrix",
     "deviations",
     "gain_against_entropy",
+    "pit_histogram",
     "projection",
+    "reliability_curves",
     "summary",
 ]

@@ -29,6 +29,12 @@ def mark_classes(axis: Axis, classes: Sequence[Any]) -> None:
     axis.set_ticks(list(labels), list(labels.values()), **LITERAL, **style)
 
 
+def short_name(classes: Sequence[Any], index: int) -> str:
+    """One class's name on one line, as a legend has room for."""
+    name = _names(classes).get(index, str(classes[index]))
+    return _whole(name, MOST_TICKS) or _cut(index, name)
+
+
 def tick_inches(classes: Sequence[Any]) -> float:
     """The height that an x axis needs to turn its labels, or 0 if they fit side by side."""
     labels = _labels(classes).values()

@@ -26,7 +26,7 @@ def confusion_matrix(
         raise ValueError(f"rule must be 'ord_map' or 'mode', not {rule!r}")
     if report.ord_map is None:
         raise ValueError("a confusion matrix needs labels: this report was made without y_true")
-    ax = ax or _new_axes(1, report.classes)[0]
+    ax = ax or new_axes(1, report.classes)[0]
     k = len(report.classes)
     # With more classes than pixels, a cell stands for a block of them, so that none is lost.
     block = -(-k // MOST_CELLS)
@@ -57,7 +57,7 @@ def confusion_matrices(
     report: om.Report, *, axes: Sequence[Axes] | None = None
 ) -> tuple[Axes, Axes]:
     """The confusion matrices of the mode and of the median, side by side."""
-    left, right = _new_axes(2, report.classes) if axes is None else axes
+    left, right = new_axes(2, report.classes) if axes is None else axes
     return confusion_matrix(report, "mode", ax=left), confusion_matrix(report, "ord_map", ax=right)
 
 
@@ -76,7 +76,7 @@ def draw_row(profile: Profile, classes: Sequence[Any], ax: Axes | None) -> Axes:
     """The picture of `projection`, for the profile's least unimodal row."""
     row = profile.farthest
     proba, nearest, k = row.proba, row.nearest, len(classes)
-    ax = ax or _new_axes(1, classes)[0]
+    ax = ax or new_axes(1, classes)[0]
     if k <= MOST_BARS:
         ax.bar(np.arange(k) - 0.2, proba, 0.4, color=GREY, label="Row")
         ax.bar(np.arange(k) + 0.2, nearest, 0.4, color=BLUE, label="Nearest unimodal")
@@ -110,7 +110,7 @@ def deviations(
     if not isinstance(proba, Profile):
         proba = Profile.of(None, proba, sample_weight, **keywords)
     shares, edges = proba.histogram(bars)
-    ax = ax or _new_axes(1)[0]
+    ax = ax or new_axes(1)[0]
     ax.stairs(shares, edges, fill=True, color=BLUE)
     if not shares.any():
         ax.text(0.5, 0.5, "No row deviates", ha="center", transform=ax.transAxes)
@@ -146,7 +146,7 @@ def gain_against_entropy(
             raise TypeError("pass y_true and proba, or a Profile; y_true may be None")
         profile = Profile.of(y_true, proba, sample_weight, **keywords)
     gains = profile.gains(groups)
-    ax = ax or _new_axes(1)[0]
+    ax = ax or new_axes(1)[0]
     ax.axhline(0, color=GREY, linewidth=1)
     ax.plot(gains.entropy, gains.expected, ".--", color=VERMILION, label="Expected by the model")
     if profile.labelled:
@@ -163,7 +163,7 @@ def gain_against_entropy(
     return ax
 
 
-def _new_axes(count: int, classes: Sequence[Any] = (0, 1)) -> list[Axes]:
+def new_axes(count: int, classes: Sequence[Any] = (0, 1)) -> list[Axes]:
     # pyplot chooses a window system, which a caller who brings an Axes may not want.
     import matplotlib.pyplot as plt
 

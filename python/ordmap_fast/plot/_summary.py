@@ -1,24 +1,35 @@
 """All the pictures on one page."""
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import ordmap_fast as om
-from ordmap_fast.plot import _names, _panels
+from ordmap_fast.plot import _names, _panels, _reliability
 
 KEY_WIDTH = 150
 
 
-def summary(report: om.Report, profile: om.Profile, *, title: str = "") -> Figure:
-    """One page about the rows that `report` and `profile` were both made from.
+def summary(
+    report: om.Report,
+    profile: om.Profile,
+    reliability: om.Reliability | None = None,
+    title: str = "",
+) -> Figure:
+    """One page about the rows that `report`, `profile` and `reliability` were all made from.
 
     The figure is not known to pyplot, so it needs no display: call its `savefig`.
     """
-    if profile.classes not in (report.classes, tuple(range(len(report.classes)))):
-        raise ValueError("the report and the profile must have the same classes, in the same order")
+    for name, part in {"profile": profile, "reliability": reliability}.items():
+        if part and part.classes not in (report.classes, tuple(range(len(report.classes)))):
+            raise ValueError(
+                f"the report and the {name} must have the same classes, in the same order"
+            )
     labelled = report.ord_map is not None
     mosaic = [["deviations", "row", "gain"]]
     if labelled:
         mosaic = [["mode", "median", "gain"], ["deviations", "row", "figures"]]
+    if reliability:
+        mosaic.append(["curves", "pit", "parts"])
     ticks = _names.tick_inches(report.classes)
     height = 0.4 + (4 + ticks) * len(mosaic) + _names.key_inches(report.classes, KEY_WIDTH)
     figure = Figure(figsize=(13 + ticks, height), layout="constrained")
@@ -33,13 +44,27 @@ def summary(report: om.Report, profile: om.Profile, *, title: str = "") -> Figur
     axes["row"].set_title(f"The least unimodal row: deviation {profile.largest_deviation:.3f}")
     if labelled:
         _panels.confusion_matrices(report, axes=(axes["mode"], axes["median"]))
-        axes["figures"].axis("off")
-        axes["figures"].text(-0.1, 0.5, _figures(report), family="monospace", size=9, va="center")
+        _write(axes["figures"], _figures(report))
+    if reliability:
+        _reliability.draw_curves(reliability, report.classes, axes["curves"])
+        _reliability.pit_histogram(reliability, ax=axes["pit"])
+        _write(axes["parts"], _parts(reliability))
     if key := _names.key(report.classes, KEY_WIDTH):  # One key serves all the panels.
         for own in figure.findobj(lambda artist: artist.get_gid() == _names.KEY_ID):
             own.remove()
         figure.supxlabel(key, **_names.KEY_STYLE)
     return figure
+
+
+def _write(ax: Axes, text: str) -> None:
+    ax.axis("off")
+    ax.text(-0.1, 0.5, text, family="monospace", size=9, va="center")
+
+
+def _parts(reliability: om.Reliability) -> str:
+    signs = {"miscalibration": " ", "discrimination": "-", "uncertainty": "+", "crps": "="}
+    lines = [f"{sign} {n:<24}{getattr(reliability, n):>9.4f}" for n, sign in signs.items()]
+    return "\n".join([*lines, "", f"  {'noise':<24}{reliability.noise:>9.4f}"])
 
 
 def _figures(report: om.Report) -> str:
