@@ -15,12 +15,22 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    StratifiedKFold,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordmap_fast as om
 from ordmap_fast.models import CumulativeLinkModel
@@ -391,3 +401,108 @@ def test_a_member_may_give_its_classes_as_the_numbers_that_an_ensemble_makes():
         return OrdMAPClassifier(bagging, classes=LEVELS).fit(X, LABELS).predict_proba(X)
 
     assert_allclose(fit([1, 2, 0]), fit(LEVELS))
+
+
+def drawn(rows, seed):
+    """Five copies of one feature, on which naive Bayes is far too sure."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 1))
+    return x.repeat(5, axis=1), np.digitize(2 * x[:, 0] + rng.logistic(size=rows), [-2, 0, 2])
+
+
+@pytest.mark.parametrize("method", ["ordinal", "temperature"])
+@pytest.mark.parametrize("scale", [LEVELS, [2.5, 1.5, 0.5], [0, 1, 2]])
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+def test_the_calibration_is_that_of_out_of_fold_predictions(method, scale, weights):
+    held_out = np.empty((200, 3))
+    for train, test in StratifiedKFold().split(X, Y):
+        own = None if weights is None else weights[train]
+        held_out[test] = GaussianNB().fit(X[train], Y[train], own).predict_proba(X[test])
+    expected = {"calibration": om.calibrate(Y, held_out, method, 0.6, sample_weight=weights)}
+    proba, scale = GaussianNB().fit(X, Y, weights).predict_proba(X), np.array(scale)
+
+    model = OrdMAPClassifier(GaussianNB(), scale, calibration=method, coverage=0.6)
+    model.fit(X, scale[Y], sample_weight=weights)
+    assert_allclose(model.predict_proba(X), om.to_proba(proba, **expected)[:, scale.argsort()])
+    assert_array_equal(model.predict(X), scale[om.ord_map(proba, **expected)])
+    assert_array_equal(
+        model.predict_interval(X), scale[om.interval(proba, **expected)], strict=True
+    )
+
+
+@pytest.mark.parametrize("inner", [GaussianNB(), DecisionTreeClassifier(random_state=0)])
+def test_a_model_that_is_too_sure_gains_and_covers_new_rows(inner):
+    (X, y), (new, truth) = drawn(2000, 0), drawn(4000, 1)
+    plain = OrdMAPClassifier(inner).fit(X, y)
+    model = OrdMAPClassifier(inner, calibration="ordinal", coverage=0.9).fit(X, y)
+    before, after = (by_definition(truth, m.predict_proba(new)).mean() for m in (plain, model))
+    assert after < 0.92 * before
+    lower, upper = model.predict_interval(new).T
+    assert 0.88 < ((lower <= truth) & (truth <= upper)).mean() < 0.99
+    lower, upper = plain.predict_interval(new, 0.9).T
+    assert ((lower <= truth) & (truth <= upper)).mean() < 0.8
+
+
+def test_a_frozen_estimator_is_calibrated_on_all_the_rows_given():
+    fitted = GaussianNB().fit(X[9:], LABELS[9:])
+    model = OrdMAPClassifier(FrozenEstimator(fitted), LEVELS, coverage=0.9).fit(X[:9], LABELS[:9])
+    keywords = {"classes": LEVELS, "columns": fitted.classes_}
+    expected = om.calibrate(LABELS[:9], fitted.predict_proba(X[:9]), None, 0.9, **keywords)
+    assert model.calibration_.tail == pytest.approx(expected.tail)
+    assert_allclose(model.predict_proba(X), fitted.predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("classes", [None, range(6)])
+def test_a_class_that_a_fold_lacks_keeps_its_place_in_the_calibration(classes):
+    y = np.r_[4, Y[1:]]
+    model = OrdMAPClassifier(LogisticRegression(), classes, calibration="ordinal").fit(X, y)
+    assert model.calibration_.classes == tuple(classes or [0, 1, 2, 4])
+    assert_allclose(model.predict_proba(X).mean(axis=0)[:3], np.bincount(y)[:3] / 200, atol=0.03)
+
+
+def test_routing_brings_groups_to_the_folds_and_weights_to_the_estimator():
+    groups = np.arange(200) % 7
+    folds = list(GroupKFold(3).split(X, Y, groups))
+    expected = OrdMAPClassifier(GaussianNB(), calibration="ordinal", cv=folds).fit(X, Y, WEIGHTS)
+    with config_context(enable_metadata_routing=True):
+        inner = GaussianNB().set_fit_request(sample_weight=True)
+        model = OrdMAPClassifier(inner, calibration="ordinal", cv=GroupKFold(3))
+        assert model.fit(X, Y, WEIGHTS, groups=groups).calibration_ == expected.calibration_
+
+
+def test_what_cannot_be_calibrated_or_promised_is_refused():
+    with pytest.raises(ValueError, match="calibration must be 'ordinal', 'temperature' or None"):
+        OrdMAPClassifier(GaussianNB(), calibration="isotonic").fit(X, Y)
+    with pytest.raises(ValueError, match="needs 999 rows, and there are 200"):
+        OrdMAPClassifier(GaussianNB(), coverage=0.999).fit(X, Y)
+    with pytest.raises(TypeError, match="needs coverage"):
+        OrdMAPClassifier(GaussianNB()).fit(X, Y).predict_interval(X)
+    with pytest.raises(ValueError, match="a guarantee of its own"):
+        OrdMAPClassifier(GaussianNB(), coverage=0.9).fit(X, Y).predict_interval(X, 0.8)
+    with pytest.raises(NotFittedError):
+        OrdMAPClassifier(GaussianNB(), coverage=0.9).predict_interval(X)
+
+
+def test_a_model_pickled_before_calibration_existed_predicts_and_refits():
+    model = OrdMAPClassifier(GaussianNB(), LEVELS).fit(X, LABELS)
+    added = ("calibration", "coverage", "cv", "calibration_")
+    old = OrdMAPClassifier.__new__(OrdMAPClassifier)
+    old.__setstate__({name: x for name, x in model.__getstate__().items() if name not in added})
+    assert_array_equal(old.predict_interval(X, 0.5), model.predict_interval(X, 0.5))
+    assert_array_equal(old.fit(X, LABELS).predict(X), model.predict(X))
+    assert repr(old) == repr(model)
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [OrdMAPClassifier(LogisticRegression(), calibration="ordinal", cv=2)],
+    expected_failed_checks=lambda _: {
+        "check_classifiers_classes": "its string labels have no order",
+        "check_classifiers_train": "it wants predict to be the mode, not the median",
+        "check_sample_weight_equivalence_on_dense_data": "weights are importance, not counts",
+        "check_sample_weight_equivalence_on_sparse_data": "weights are importance, not counts",
+    },
+)
+def test_the_estimator_checks_pass_with_a_calibration(estimator, check):
+    check(estimator)

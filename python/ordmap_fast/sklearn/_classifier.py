@@ -1,7 +1,7 @@
 """Ord-MAP decisions for any probabilistic classifier."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ with needs_extra("sklearn"):
     from sklearn import clone, get_config
     from sklearn.base import MetaEstimatorMixin
     from sklearn.frozen import FrozenEstimator
+    from sklearn.model_selection import check_cv, cross_val_predict
     from sklearn.utils import Tags, get_tags, metadata_routing
     from sklearn.utils.validation import check_is_fitted
 
@@ -36,6 +37,14 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         that the estimator never saw has probability 0.
     loss : {"absolute", "squared", "zero_one"} or array of shape (K, K)
         What `predict` minimises. A matrix is `loss[true, predicted]`, in the order of the scale.
+    calibration : {"ordinal", "temperature"}, optional
+        Correct the probabilities by this method of `ordmap_fast.calibrate`, fitted on out-of-fold
+        predictions. A `FrozenEstimator` is not refitted: give `fit` rows that it has not seen.
+    coverage : float, optional
+        How often `predict_interval` is to hold the true class. That is guaranteed for a frozen
+        estimator. Otherwise it is measured on the folds' models, and the final one may differ.
+    cv : int, splitter or iterable of splits, default 5 stratified folds
+        The folds for `calibration` and `coverage`. Each row must be tested exactly once.
 
     Attributes
     ----------
@@ -43,6 +52,8 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         The fitted estimator.
     columns_ : ndarray
         The class of each column of `estimator_.predict_proba`.
+    calibration_ : ordmap_fast.Calibration or None
+        What is applied to the estimator's probabilities.
     scale_, classes_ : ndarray of shape (K,)
         The classes lowest first, and sorted. The columns of `predict_proba` are `classes_`.
 
@@ -59,11 +70,25 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
     __metadata_request__fit: ClassVar = {"sample_weight": metadata_routing.UNUSED}
 
     def __init__(
-        self, estimator: Any, classes: ArrayLike | None = None, loss: str | ArrayLike = "absolute"
+        self,
+        estimator: Any,
+        classes: ArrayLike | None = None,
+        loss: str | ArrayLike = "absolute",
+        calibration: Literal["ordinal", "temperature"] | None = None,
+        coverage: float | None = None,
+        cv: Any = None,
     ) -> None:
         self.estimator = estimator
         self.classes = classes
         self.loss = loss
+        self.calibration = calibration
+        self.coverage = coverage
+        self.cv = cv
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of release 0.2.0 lack these.
+        added = ["calibration", "coverage", "cv"] + ["calibration_"] * ("estimator_" in state)
+        super().__setstate__(dict.fromkeys(added) | state)
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
@@ -79,6 +104,7 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         indices = self._learn_scale(y, also_seen=known, inherited=scale_within(estimator))
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
+        calibration = self._calibrated(X, indices, params)
         if get_config()["enable_metadata_routing"]:
             params = metadata_routing.process_routing(self, "fit", **params).estimator.fit
         declared = self.scale_ if self._scale_is_declared else None
@@ -99,10 +125,58 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         columns = np.asarray(estimator.classes_)
         self.columns_ = codes.labels[columns] if coded else columns
         positions(self.columns_, self.scale_, "the estimator's classes_")
-        self.estimator_ = estimator
+        self.estimator_, self.calibration_ = estimator, calibration
         return self
 
+    def _calibrated(
+        self, X: ArrayLike, indices: NDArray[np.intp], params: dict[str, Any]
+    ) -> om.Calibration | None:
+        """Fit a calibration on what models predict for rows that they have not seen."""
+        if self.calibration is None and self.coverage is None:
+            return None
+        if self.calibration not in ("ordinal", "temperature", None):
+            raise ValueError(
+                f"calibration must be 'ordinal', 'temperature' or None, not {self.calibration!r}"
+            )
+        y, model = self.scale_[indices], _FoldModel(self.estimator, self.scale_, cv=self.cv)
+        if isinstance(self.estimator, FrozenEstimator):
+            proba = model.fit(X, y).predict(X)
+        else:
+            groups = {}
+            if get_config()["enable_metadata_routing"]:
+                groups = metadata_routing.process_routing(self, "fit", **params).splitter.split
+            # Stratifying needs whole numbers, which the classes may not be.
+            folds = list(check_cv(self.cv, indices, classifier=True).split(X, indices, **groups))
+            proba = cross_val_predict(model, X, y, cv=folds, params=params)
+        return om.calibrate(
+            y,
+            proba,
+            self.calibration,
+            self.coverage,
+            sample_weight=params.get("sample_weight"),
+            classes=self.scale_,
+            columns=self.classes_,
+        )
+
+    def predict_interval(self, X: ArrayLike, coverage: float | None = None) -> NDArray[Any]:
+        """Each row's lowest and highest plausible class, with shape (n, 2).
+
+        `coverage` is for a model that was fitted without one, and is only as good as its
+        probabilities.
+        """
+        check_is_fitted(self)
+        ends = om.interval(self._uncalibrated(X), coverage, **self._keywords)
+        return ends.astype(self.scale_.dtype, copy=False)
+
     def _proba_on_scale(self, X: ArrayLike) -> NDArray[np.floating]:
+        proba = self._uncalibrated(X)
+        return proba if self.calibration_ is None else om.to_proba(proba, **self._keywords)
+
+    @property
+    def _keywords(self) -> om.Keywords:
+        return {"classes": self.scale_, "columns": self.scale_, "calibration": self.calibration_}
+
+    def _uncalibrated(self, X: ArrayLike) -> NDArray[np.floating]:
         proba = np.asarray(self.estimator_.predict_proba(X))
         return om.to_proba(proba, classes=self.scale_, columns=self.columns_)
 
@@ -115,13 +189,22 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         return self.estimator_.feature_names_in_
 
     def get_metadata_routing(self) -> metadata_routing.MetadataRouter:
-        """Route what `fit` is given to the wrapped estimator."""
-        mapping = metadata_routing.MethodMapping().add(caller="fit", callee="fit")
+        """Route what `fit` is given to the wrapped estimator, and to the splitter."""
+        fit = metadata_routing.MethodMapping().add(caller="fit", callee="fit")
+        split = metadata_routing.MethodMapping().add(caller="fit", callee="split")
         router = metadata_routing.MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(estimator=self.estimator, method_mapping=mapping)
+        router.add(splitter=self.cv, method_mapping=split)
+        return router.add(estimator=self.estimator, method_mapping=fit)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
 
     def __sklearn_tags__(self) -> Tags:
         return replace(super().__sklearn_tags__(), input_tags=get_tags(self.estimator).input_tags)
+
+
+class _FoldModel(OrdMAPClassifier):
+    """Asked for `predict_proba`, `cross_val_predict` would renumber the labels."""
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        return self.predict_proba(X)
