@@ -218,8 +218,9 @@ def test_names_with_dollar_signs_stay_text():
     report, profile = om.evaluate(*data, classes=classes), plot.Profile.of(*data, classes=classes)
     picture = io.StringIO()
     with plt.rc_context({"svg.fonttype": "none"}):
-        plot.summary(report, profile, title=r"$\a$.csv").savefig(picture, format="svg")
-    for text in (">$0-$9<", r">$\oops$<", ">&lt;b&gt;<", r">$\a$.csv: 3 rows<"):
+        found = om.reliability(*data, classes=classes)
+        plot.summary(report, profile, found, r"$\a$.csv").savefig(picture, format="svg")
+    for text in (">$0-$9<", r">≤ $\oops$<", r">$\oops$<", ">&lt;b&gt;<", r">$\a$.csv: 3 rows<"):
         assert text in picture.getvalue()
 
 
@@ -264,3 +265,42 @@ def test_the_profile_of_a_dask_array_is_that_of_its_rows():
     got, expected = plot.Profile.of(None, lazy).compute(), plot.Profile.of(None, P)
     np.testing.assert_allclose(got.entropy_sums, expected.entropy_sums)
     assert got.largest_deviation == expected.largest_deviation
+
+
+def test_each_threshold_has_its_curve_and_the_title_gives_the_verdict(ax):
+    found = om.reliability([*"abcc"] * 25, [[0.75, 0.125, 0.125]] * 100, classes=[*"abc"])
+    assert plot.reliability_curves(found, ax=ax) is ax
+    assert lines(ax)["≤ a"].get_xydata().tolist() == [[0.75, 0.25]]
+    assert lines(ax)["≤ b"].get_xydata().tolist() == [[0.875, 0.5]]
+    assert ax.get_title() == "Miscalibration 0.391: beyond noise"
+
+
+def test_a_long_scale_shows_six_curves_from_all_along_it(ax):
+    plot.reliability_curves(om.reliability(*sample(20, 61)), ax=ax)
+    assert [text.get_text() for text in ax.get_legend().texts] == [
+        f"≤ {k}" for k in range(5, 60, 10)
+    ]
+
+
+def test_the_pit_stands_against_the_level_of_calibrated_forecasts(ax):
+    plot.pit_histogram(om.reliability([0], [[0.25, 0.75]]), ax=ax)
+    assert ax.patches[0].get_data().values == pytest.approx([0.2] * 5 + [0] * 15)
+    assert lines(ax)["Calibrated"].get_ydata()[0] == 0.05
+
+
+@pytest.mark.parametrize("draw", [plot.reliability_curves, plot.pit_histogram])
+def test_only_a_reliability_with_rows_is_drawn(ax, draw):
+    with pytest.raises(ValueError, match="no rows to draw"):
+        draw(om.reliability([], np.empty((0, 3))), ax=ax)
+    with pytest.raises(TypeError, match="pass what ordmap_fast"):
+        draw(P, ax=ax)
+
+
+def test_the_summary_shows_a_reliability_of_its_own_scale():
+    report, profile = om.evaluate(LABELS, P, classes=SCALE), plot.Profile.of(Y, P)
+    curves, pit, parts = plot.summary(report, profile, om.reliability(Y, P)).axes[6:]
+    assert [text.get_text() for text in curves.get_legend().texts] == ["≤ d", "≤ c", "≤ b"]
+    assert "PIT" in pit.get_title()
+    assert f"{report.crps:.4f}" in parts.texts[0].get_text()
+    with pytest.raises(ValueError, match="the report and the reliability must have the same"):
+        plot.summary(report, profile, om.reliability(LABELS, P, classes=SCALE[::-1]))

@@ -56,15 +56,20 @@ def calibrate(
 
 @dataclass(frozen=True)
 class _Sample:
-    """The `most` rows of lowest lot, as (lots, class indices, weights, probabilities)."""
+    """Of `seen` rows the `most` of lowest lot, as (lots, class indices, weights, probabilities)."""
 
     rows: tuple[np.ndarray, ...]
     most: int
+    seen: int
+    entropy: int
     classes: tuple[Any, ...] | None
     columns: tuple[Any, ...] | None
 
     def __add__(self, other: _Sample) -> _Sample:
-        return self.with_rows([self.rows, other.rows])
+        # Every partition draws the same lots, which would pick the same places in each.
+        rng = np.random.default_rng([self.entropy, self.seen, other.seen])
+        dealt = (rng.permutation(other.rows[0]), *other.rows[1:])
+        return replace(self, seen=self.seen + other.seen).with_rows([self.rows, dealt])
 
     def with_rows(self, parts: list[tuple[np.ndarray, ...]]) -> _Sample:
         rows = tuple(map(np.concatenate, zip(*parts, strict=True)))
@@ -87,18 +92,19 @@ def _sample(
 ) -> _Sample:
     given = columns["sample_weight"]
     sweep = summary_sweep(_counts, y_true, proba, given, keywords)
-    count = add_up(sweep, given)["weighed"][0]  # This checks every row.
+    count = int(add_up(sweep, given)["weighed"][0])  # This checks every row.
     sweep, weights, scale = (
         sweep.asking(_rows),
         sweep.column(given, "sample_weight"),
         sweep.setup.scale,
     )
-    most, entropy = useful_rows(scale.size, **promise), np.random.default_rng(seed).integers(2**63)
+    most = useful_rows(scale.size, **promise)
+    entropy = int(np.random.default_rng(seed).integers(2**63))
 
     def draw(start: int, stop: int) -> tuple[np.ndarray, ...]:
         labels, rows = outs = sweep.room(stop - start, float)
         sweep.fill(start, stop, outs)
-        lots = np.random.default_rng([int(entropy), start]).random(stop - start)
+        lots = np.random.default_rng([entropy, start]).random(stop - start)
         weight = weights.numbers(start, stop) if weights else np.ones(stop - start)
         kept = (labels >= 0) & (weight > 0) & (lots * count < 1.1 * most)
         own = (lots, np.nan_to_num(labels).astype(np.intp), weight, rows)
@@ -107,13 +113,10 @@ def _sample(
     parts = [(np.empty(0), np.empty(0, np.intp), np.empty(0), np.empty((0, scale.size)))]
     sweep.each(draw, parts.append)
     classes = tuple(scale.classes) if scale.named else None
-    moved = (
-        keywords.get("columns") is not None
-        and not scale.is_plain
-        and not sweep.setup.plan.reading.by_threshold
-    )
+    moved = list(scale.slots) != list(range(scale.size))
+    moved &= not sweep.setup.plan.reading.by_threshold
     order = tuple(scale.classes[slot] for slot in scale.slots) if moved else None
-    return _Sample((), most, classes, order).with_rows(parts)  # type: ignore[arg-type]
+    return _Sample((), most, count, entropy, classes, order).with_rows(parts)  # type: ignore[arg-type]
 
 
 def _fitted(settings: dict[str, Any], sample: _Sample) -> Calibration:

@@ -21,7 +21,7 @@ class Calibration:
     Attributes:
         classes: The labels, lowest first, or None for plain indices.
         class_count: K.
-        columns: The class of each column that it was fitted on, if `columns` had to say so.
+        columns: The class of each column that it was fitted on, if those were not in order.
         method: ``"ordinal"``, ``"temperature"``, or None if the probabilities are left alone.
         map: A floor, five weights and K offsets. With a temperature T, the first weight is 1/T.
         tail: Intervals hold the classes k with P(Y <= k) and P(Y >= k) both at least this.

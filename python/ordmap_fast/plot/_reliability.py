@@ -21,12 +21,12 @@ def reliability_curves(reliability: om.Reliability, *, ax: Axes | None = None) -
 
     Calibrated forecasts follow the diagonal. A long scale shows six thresholds, evenly spaced.
     """
-    return draw_curves(reliability, reliability.classes, ax)
+    return draw_curves(_drawable(reliability), reliability.classes, ax)
 
 
 def draw_curves(reliability: om.Reliability, classes: Sequence[Any], ax: Axes | None) -> Axes:
     """The picture of `reliability_curves`, with these names for the classes."""
-    ax, curves = _axes_for(reliability, ax), reliability.curves
+    ax, curves = ax or new_axes(1)[0], reliability.curves
     count = min(len(curves), MOST_CURVES)
     shown = (2 * np.arange(count) + 1) * len(curves) // (2 * count)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
@@ -48,7 +48,7 @@ def draw_curves(reliability: om.Reliability, classes: Sequence[Any], ax: Axes | 
 
 def pit_histogram(reliability: om.Reliability, *, ax: Axes | None = None) -> Axes:
     """Where the labels fell in their forecasts: level if calibrated, a U if overconfident."""
-    ax, shares = _axes_for(reliability, ax), reliability.pit
+    shares, ax = _drawable(reliability).pit, ax or new_axes(1)[0]
     ax.stairs(shares, np.linspace(0, 1, len(shares) + 1), fill=True, color=BLUE)
     ax.axhline(1 / len(shares), linestyle="--", color=VERMILION, label="Calibrated")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -63,9 +63,9 @@ def pit_histogram(reliability: om.Reliability, *, ax: Axes | None = None) -> Axe
     return ax
 
 
-def _axes_for(reliability: om.Reliability, ax: Axes | None) -> Axes:
+def _drawable(reliability: om.Reliability) -> om.Reliability:
     if not isinstance(reliability, om.Reliability):
         raise TypeError(f"pass what ordmap_fast.reliability returns, not {type(reliability)}")
     if np.isnan(reliability.crps):
         raise ValueError("there are no rows to draw")
-    return ax or new_axes(1)[0]
+    return reliability
