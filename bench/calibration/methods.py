@@ -2,26 +2,26 @@
 
 import numpy as np
 from mapie.classification import SplitConformalClassifier
+from model_diagnostics.scoring import SquaredError, decompose
 from probmetrics.calibrators import SMSCalibrator
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from ordmap_fast._backends.numpy.calibration import mapped
-from ordmap_fast._calibration import fit as calibrate
+import ordmap_fast as om
 
 COVERAGE = 0.9
+PARTS = ["miscalibration", "discrimination", "uncertainty"]
 
 
 def ours(y, proba, new, method="ordinal"):
-    return mapped(new, calibrate(y, proba, method=method).map)
+    return om.to_proba(new, calibration=om.calibrate(y, proba, method))
 
 
 def our_sets(y, proba, new, method="ordinal"):
-    calibration = calibrate(y, proba, method=method, coverage=COVERAGE)
-    p = new if method is None else mapped(new, calibration.map)
-    share = max(calibration.tail - 1e-12, calibration.tail / 2)
-    return np.minimum(p.cumsum(axis=1), p[:, ::-1].cumsum(axis=1)[:, ::-1]) >= share
+    ends = om.interval(new, calibration=om.calibrate(y, proba, method, COVERAGE))
+    classes = np.arange(new.shape[1])
+    return (ends[:, :1] <= classes) & (classes <= ends[:, 1:])
 
 
 class Given(ClassifierMixin, BaseEstimator):
@@ -57,6 +57,25 @@ def matrix_scaling(y, proba, new):
     return SMSCalibrator().fit(floored(proba), y).predict_proba(floored(new))
 
 
-def lac_sets(y, proba, new):
+def fit_lac(y, proba):
     mapie = SplitConformalClassifier(Given().fit(proba), COVERAGE, "lac", prefit=True)
-    return mapie.conformalize(proba, y).predict_set(new)[1][:, :, 0]
+    return mapie.conformalize(proba, y)
+
+
+def lac_sets(y, proba, new):
+    return fit_lac(y, proba).predict_set(new)[1][:, :, 0]
+
+
+def our_parts(y, proba, **keywords):
+    found = om.reliability(y, proba, **keywords)
+    return np.array([getattr(found, part) for part in PARTS])
+
+
+def their_parts(y, proba):
+    """model-diagnostics' decomposition of the Brier score, summed over the thresholds."""
+    # Unrounded, equal sums of votes would differ in their last bit, and be fitted apart.
+    forecasts = proba.cumsum(axis=1).round(12).T[:-1]
+    return sum(
+        decompose(1.0 * (y <= k), forecast, scoring_function=SquaredError())[PARTS].to_numpy()[0]
+        for k, forecast in enumerate(forecasts)
+    )

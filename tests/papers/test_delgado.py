@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import ordmap_fast as om
-from bench.papers.delgado import procedures, simulations, tables, tasks
+from bench.papers.delgado import calibrated, procedures, simulations, tables, tasks
 from bench.papers.delgado.__main__ import main
 from bench.papers.delgado.folds import paper_folds
 from bench.papers.delgado.ordinal_forest import ForestSize, PartitionForest, ordinal_forest_votes
@@ -83,7 +83,7 @@ def test_on_parkinsons_we_reach_statsmodels_maximum_where_polr_stops_short(data_
 def test_polrs_own_probabilities_give_its_errors_on_our_tasks(data_folder, name):
     task, reference = tasks.load(data_folder, name), polr_folds(data_folder, name)
     proba = pd.read_csv(data_folder / f"reference/predictions/{name}.csv").filter(regex=r"^p\d")
-    comparison = om.compare_rules(task.y, proba, task.folds)
+    comparison = om.compare_rules(task.y, proba, task.folds, classes=range(task.n_classes))
     assert_allclose(comparison.mae_mode, reference.mae_mode)
     assert_allclose(comparison.mae_ord_map, reference.mae_median)
 
@@ -148,3 +148,23 @@ def test_the_sign_test_counts_both_directions():
         {"p_ord_map": [0.01] * 3 + [0.99, 0.5], "p_mode": [0.99] * 3 + [0.01, 0.5]}
     )
     assert tables.sign_test(cells) == "4/3/1 (0.312500)"
+
+
+def test_no_row_serves_two_of_the_forest_the_calibration_and_the_score(monkeypatch):
+    y, folds, uses = np.arange(60) % 2, np.arange(60) // 6, []
+
+    def votes(X, y, X_test, *_):
+        uses.append(X[:, 0])
+        return {2: np.column_stack([X_test[:, 0], np.ones(len(X_test))])}
+
+    def recording(function):
+        return lambda y, rows, **keywords: uses.append(rows[:, 0]) or function(y, rows, **keywords)
+
+    monkeypatch.setattr(calibrated, "ordinal_forest_votes", votes)
+    for name in ("calibrate", "evaluate"):
+        monkeypatch.setattr(om, name, recording(getattr(om, name)))
+    task = tasks.Task("numbered", pd.DataFrame({"row": range(60)}), y, folds)
+    calibrated.before_and_after(task, PROTOCOLS["quick"], 0)
+    for trained, held, scored in zip(uses[::4], uses[1::4], uses[3::4], strict=True):
+        assert sorted([*trained, *held, *scored]) == list(range(60))
+    assert_array_equal(np.concatenate(uses[3::4]), range(60))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from . import figures, procedures, simulations, tables, tasks
+from . import calibrated, figures, procedures, simulations, tables, tasks
 from .protocol import PROTOCOLS
 
 KEY = """\
@@ -46,6 +46,11 @@ def main(arguments=None):
     by_patient = {t.name: procedures.split_by_patient(t) for t in loaded if t.patients is not None}
     if by_patient:
         results["MAE of the logit model, split by patient"] = pd.DataFrame(by_patient).T.round(3)
+        results["The ordinal forest on Parkinson's, calibrated"] = pd.concat(
+            pd.DataFrame(calibrated.before_and_after(task, protocol, options.seed)).T.round(4)
+            for task in loaded
+            if task.name in by_patient
+        )
     results["Figures 3 and 4: net wins, %"] = simulate(protocol, options.seed, options.out)
 
     sections = [f"{title}\n{table.to_string(na_rep='')}" for title, table in results.items()]

@@ -3,8 +3,8 @@
 import warnings
 import zlib
 from collections import defaultdict
-from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -73,9 +73,7 @@ def run(tasks, protocol, seed):
 def cross_validate(family, task, protocol, seed, after_fold=lambda: None):
     reports, records = defaultdict(dict), []
     for fold in np.unique(task.folds):
-        # A result does not depend on which other tasks are run.
-        rng = np.random.default_rng([seed, fold, zlib.crc32(f"{family} {task.name}".encode())])
-        test = task.folds == fold
+        rng, test = generator(family, task, fold, seed), task.folds == fold
         for variant, setting, weights, fit in FAMILIES[family](task, ~test, test, protocol, rng):
             report = om.evaluate(task.y[test], weights, kind="weights")
             reports[variant, setting][fold] = report
@@ -85,13 +83,18 @@ def cross_validate(family, task, protocol, seed, after_fold=lambda: None):
                 | {"mae_mode": report.mode.mae, "mae_ord_map": report.ord_map.mae}
             )
         after_fold()
-    p_values = {model: _p_values(by_fold) for model, by_fold in reports.items()}
-    return pd.DataFrame([row | p_values[row["variant"], row["setting"]] for row in records])
+    tests = {model: p_values(by_fold) for model, by_fold in reports.items()}
+    return pd.DataFrame([row | tests[row["variant"], row["setting"]] for row in records])
 
 
-def _p_values(reports):
+def generator(family, task, fold, seed):
+    """A result does not depend on which other tasks are run."""
+    return np.random.default_rng([seed, fold, zlib.crc32(f"{family} {task.name}".encode())])
+
+
+def p_values(reports):
     """The one-sided test in favour of each rule."""
-    swapped = {fold: replace(r, mode=r.ord_map, ord_map=r.mode) for fold, r in reports.items()}
+    swapped = {fold: SimpleNamespace(mode=r.ord_map, ord_map=r.mode) for fold, r in reports.items()}
     return {
         "p_ord_map": om.RuleComparison.from_reports(reports).p_value,
         "p_mode": om.RuleComparison.from_reports(swapped).p_value,
