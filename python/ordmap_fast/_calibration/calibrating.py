@@ -38,7 +38,7 @@ def calibrate(
     `miss_distance` instead, the true class is on average at most that many steps outside it. No row
     serves both the method and the guarantee. Dask input gives a delayed result.
 
-    >>> sure, labels = [[0.98, 0.01, 0.01]] * 200, [0, 0, 1, 2] * 50
+    >>> sure, labels = [[0.98, 0.01, 0.01]] * 200, [0] * 100 + [1] * 60 + [2] * 40
     >>> from ordmap_fast import to_proba
     >>> to_proba(sure[0], calibration=calibrate(labels, sure)).round(1)
     array([0.5, 0.3, 0.2])
