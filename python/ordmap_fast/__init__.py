@@ -18,6 +18,7 @@ from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
 from ._reports.models import compare_models
 from ._reports.profile import Profile
+from ._reports.reliability import Reliability, reliability
 from ._reports.report import Report
 from ._reports.rules import RuleComparison, compare_rules
 from ._rows.decisions import interval, mode, ord_map, quantile
@@ -37,6 +38,7 @@ __all__ = [
     "Message",
     "ModelComparison",
     "Profile",
+    "Reliability",
     "Report",
     "Reports",
     "RowError",
@@ -61,6 +63,7 @@ __all__ = [
     "ord_map",
     "project_unimodal",
     "quantile",
+    "reliability",
     "score",
     "show_config",
     "to_proba",
