@@ -72,13 +72,14 @@ ORDMAP_INLINE P expm1_nonpositive(const P& x) {
 
 // ln(x / 2^shift) for a normal x, as n ln 2 + 2 atanh((m - 1) / (m + 1)) with x = 2^n m and m
 // near 1.
-template <class P>
+// Each term of that series gives 1.6 decimal digits.
+template <int Digits = 16, class P>
 ORDMAP_INLINE P log_normal(const P& x, int shift = 0) {
     const P n = exponent(x * 1.4142135623730951);
     const P m = x * power_of_two(FloatFormat<P>::rounder - n);
     const P s = (m - 1) / (m + 1);
     return fma(shift ? n - shift : n, P(ln2),
-               (s + s) * series<atanh_term, is_single<P> ? 4 : 9>(s * s));
+               (s + s) * series<atanh_term, is_single<P> ? 4 : Digits * 5 / 8 - 1>(s * s));
 }
 
 // ln(x) for 0 <= x < 2^64.

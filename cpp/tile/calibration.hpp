@@ -8,6 +8,7 @@ namespace ordmap::ORDMAP_ISA {
 
 template <class P>
 void calibrate(Tile<P>& tile, const double* map) {
+    constexpr int digits = 14;
     const double floor = map[0], *const weights = map + 1, *const offsets = map + 6;
     const Index classes = tile.classes;
     P* const p = tile.mass;
@@ -19,15 +20,20 @@ void calibrate(Tile<P>& tile, const double* map) {
         mean = fma(p[k], P(k), mean);
     }
     // The softmax does not feel what all classes share, so the CRPS is that less class 0's.
+    const P log_of_all = floor < 1e-5 ? P(floor - floor * floor / 2) : log_normal(P(1 + floor));
     P at_most = 0, crps = 0;
     for (Index k = 0; k < classes; ++k) {
         at_most += p[k];
-        P logit = fma(log_normal(p[k] + floor), P(weights[0]), P(offsets[k]));
-        if (weights[1] != 0) logit = fma(log_normal(p[k] + 0.01), P(weights[1]), logit);
-        logit = fma(crps, P(-weights[2]), logit);
-        if (weights[3] != 0)
-            logit =
-                fma(log_normal((at_most + floor) * (at_least[k] + floor)), P(weights[3]), logit);
+        const P log_p = log_normal<digits>(p[k] + floor);
+        P logit = fma(log_p, P(weights[0]), fma(crps, P(-weights[2]), P(offsets[k])));
+        if (weights[1] != 0) logit = fma(log_normal<digits>(p[k] + 0.01), P(weights[1]), logit);
+        if (weights[3] != 0) {
+            // At an end of the scale, one tail is the class and the other is everything.
+            const P tails = k == 0 || k == classes - 1
+                                ? log_p + log_of_all
+                                : log_normal<digits>((at_most + floor) * (at_least[k] + floor));
+            logit = fma(tails, P(weights[3]), logit);
+        }
         p[k] = fma((k - mean) * (k - mean), P(-weights[4] / double(classes - 1)), logit);
         crps += at_most + at_most - 1;
     }

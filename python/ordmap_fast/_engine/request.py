@@ -55,7 +55,7 @@ class Figure(NamedTuple):
 class Term(NamedTuple):
     """The row's weight to a `power`, times one or two results: by default, the weight itself."""
 
-    result: str = "weighed"
+    result: str | tuple[str, int] = "weighed"
     other: str | None = None
     power: int = 1
 

@@ -214,7 +214,7 @@ def _isotonic(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _terms(threshold: int) -> dict[str, Term]:
-    forecast, event = (Term((name, threshold)) for name in ("forecast", "event"))  # type: ignore[arg-type]
+    forecast, event = (Term((name, threshold)) for name in ("forecast", "event"))
     return {"weight": Term(), "weight²": Term(power=2), "forecast": forecast, "event": event}
 
 
