@@ -2,12 +2,18 @@
 // python/ordmap_fast/_backends/plan.py says what the fields mean.
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <cstddef>
 #include <cstdint>
+#endif
 
 namespace ordmap {
 
+#ifdef ORDMAP_CUDA
+using Index = int;  // It counts only within a row, and a GPU's registers have 32 bits.
+#else
 using Index = std::ptrdiff_t;
+#endif
 
 // A statistic with its numbers. The results of a plan's steps follow each other.
 struct Step {

@@ -1,10 +1,15 @@
 // A Pack holds one number for each row of a tile, and behaves like a single number.
 #pragma once
 
+#ifdef ORDMAP_CUDA
+#include "../cuda/pack.hpp"
+#else
 #include "vector.hpp"
+#endif
 
 namespace ordmap::ORDMAP_ISA {
 
+#ifndef ORDMAP_CUDA
 #define ORDMAP_EACH(Result, expression)                                           \
     Result result;                                                                \
     _Pragma("GCC unroll 8") for (int i = 0; i < N; ++i) result.v[i] = expression; \
@@ -104,13 +109,14 @@ struct Pack {
     }
 };
 
+constexpr double infinity = __builtin_inf(), not_a_number = __builtin_nan("");
+#endif
+
 template <class P>
 using Mask = typename P::Mask;
 
 template <class P>
 constexpr bool is_single = sizeof(typename P::Scalar) == 4;
-
-constexpr double infinity = __builtin_inf(), not_a_number = __builtin_nan("");
 
 // 1 where the mask is true, else 0.
 template <class P>
@@ -133,6 +139,7 @@ class RunningSum {
     ORDMAP_INLINE P value() const { return is_single<P> ? earlier + recent : recent; }
 };
 
+#ifndef ORDMAP_CUDA
 // The same rows in float64.
 template <int Lanes, int N>
 ORDMAP_INLINE Pack<double, Lanes / 2, 2 * N> widen(const Pack<float, Lanes, N>& x) {
@@ -190,5 +197,6 @@ class Places {
         for (int row = 0; row < P::rows; ++row) reinterpret_cast<T*>(array)[offset[row]] = x[row];
     }
 };
+#endif
 
 }  // namespace ordmap::ORDMAP_ISA

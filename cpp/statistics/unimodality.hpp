@@ -40,6 +40,15 @@ struct Splits {
     P* error;  // error[s] is the squared distance of split s
 };
 
+#ifdef ORDMAP_CUDA
+// NVRTC 13.0 turns a function's static table into zeros. Unrolled, the divisions are constants.
+#define ORDMAP_RECIPROCAL(n) (1.0 / (n))
+#define ORDMAP_UNROLLED _Pragma("unroll")
+#else
+#define ORDMAP_RECIPROCAL(n) reciprocal.of[n]
+#define ORDMAP_UNROLLED
+#endif
+
 constexpr Index most_classes_by_means = 128;
 
 struct Reciprocals {
@@ -53,20 +62,24 @@ struct Reciprocals {
 // and each earlier value is the lowest such end from there on.
 template <class P>
 ORDMAP_INLINE void splits_by_means(const Tile<P>& tile, const Splits<P>& splits) {
+#ifndef ORDMAP_CUDA
     static constexpr Reciprocals reciprocal;
+#endif
     const P* const mass = tile.mass;
     const Index classes = tile.classes;
     const auto [rise, fall, errors] = splits;
+    ORDMAP_UNROLLED
     for (Index i = classes - 1; i >= 0; --i) {
         P sum = rise[i] = mass[i], start = sum;
         for (Index j = i + 1; j < classes; ++j) {
             sum += mass[j];
-            const P mean = sum * reciprocal.of[j - i + 1];
+            const P mean = sum * ORDMAP_RECIPROCAL(j - i + 1);
             rise[j] = maximum(rise[j], mean);
             start = maximum(start, mean);
         }
         fall[i] = start;
     }
+    ORDMAP_UNROLLED
     for (Index s = 1; s <= classes; s += 2) {
         P error = 0, fit = infinity;
         for (Index j = s - 1; j >= 0; --j) {
@@ -103,8 +116,12 @@ ORDMAP_INLINE void splits_by_pooling(const Tile<P>& tile, const Splits<P>& split
 
 template <class P>
 ORDMAP_INLINE Splits<P> fit_splits(const Tile<P>& tile, bool with_levels) {
+#ifndef ORDMAP_CUDA
     // Where the two forms were measured to cost the same.
     constexpr Index crossover = 48 + 5 * lanes_of<Vector<typename P::Scalar>>;
+#else
+    constexpr Index crossover = 16;  // as long as the arrays fit a thread's registers
+#endif
     static_assert(crossover <= most_classes_by_means);
     const Splits<P> splits{tile.spare(0), tile.spare(1), tile.spare(2)};
     if (tile.classes <= crossover) splits_by_means(tile, splits);

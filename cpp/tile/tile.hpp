@@ -2,13 +2,17 @@
 #pragma once
 
 #include "../simd/pack.hpp"
+#ifndef ORDMAP_CUDA
 #include "lookahead.hpp"
+#endif
 
 namespace ordmap::ORDMAP_ISA {
 
+#ifndef ORDMAP_CUDA
 ORDMAP_INLINE bool is_named(const char* given, const char* name) {
     return __builtin_strcmp(given, name) == 0;
 }
+#endif
 
 template <class P>
 struct Tile {
@@ -31,10 +35,12 @@ struct Tile {
     static constexpr Index packs_needed(Index count) { return (2 + spare_arrays) * (count + 2); }
     P* spare(int which) const { return mass + (1 + which) * (classes + 2); }
 
+#ifndef ORDMAP_CUDA
     void look_ahead(const Source& source, Index first) {
         if (!needs_staging(source))
             ahead = {source, plan, first, reinterpret_cast<const char**>(spare(spare_arrays))};
     }
+#endif
 
     // For the first pass of a statistic that is quick enough to wait for memory.
     ORDMAP_INLINE void fetch_ahead(Index j) const { ahead.ask(1, j); }
