@@ -16,4 +16,15 @@ def show_config() -> None:
     for name, backend in loaded.items():
         state = f"did not load ({backend})" if isinstance(backend, Exception) else "available"
         print(f"{name} backend: {state}")
+    print(f"cuda backend: {_cuda_state()}")
     print(f"NumPy version: {np.__version__}")
+
+
+def _cuda_state() -> str:
+    """Asking the driver would start it, after which a process cannot fork."""
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return f"for input on a GPU, with cuda-core {version('cuda-core')}"
+    except PackageNotFoundError:
+        return "needs the 'cuda' extra"

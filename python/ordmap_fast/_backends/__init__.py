@@ -1,7 +1,8 @@
 """Choosing a backend.
 
 A backend is a module with ``prepare(plan) -> Kernel`` (see `plan`), `number` (see `blocks`), a
-`NAME`, and `THREADED`: whether its kernels fill outputs on threads of their own.
+`NAME`, and `THREADED`: whether its kernels fill outputs on threads of their own. Those of `NAMES`
+read the host's memory. "cuda" reads a GPU's, and has no `number`.
 """
 
 import os
@@ -23,15 +24,23 @@ def load(name: str) -> ModuleType | Exception:
         return error
 
 
-def select(name: str | None) -> ModuleType:
+def select(name: str | None, on_gpu: bool = False) -> ModuleType:
     """Return the backend named here or in ORDMAP_BACKEND, else the first that loads."""
+    if on_gpu:
+        if name not in (None, "cuda"):
+            raise ValueError(
+                f"proba is on a GPU, so backend must be 'cuda' or left out, not {name!r}:"
+                " for another backend, move proba to the CPU"
+            )
+        return import_module(f"{__name__}.cuda")
     source = "backend"
     if name is None:
         source, name = "ORDMAP_BACKEND", os.environ.get("ORDMAP_BACKEND")
         if not name:
             return _fastest()
     if name not in NAMES:
-        raise ValueError(f"{source} must be one of {list(NAMES)}, not {name!r}")
+        cure = ", which is chosen by itself for proba on a GPU" if name == "cuda" else ""
+        raise ValueError(f"{source} must be one of {list(NAMES)}, not {name!r}{cure}")
     backend = load(name)
     if isinstance(backend, Exception):
         raise ImportError(f"the {name} backend did not load: {backend}") from backend

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .device import DeviceRows
 from .plan import IGNORED, MARKS, Codes, Plan, Runs, Source, Tally
 
 BLOCK_ENTRIES = 1 << 16
@@ -30,6 +31,8 @@ def as_matrix(source: Source, rows: slice) -> np.ndarray:
         start, stop = rows.start + source.skipped, rows.stop + source.skipped
         piece = source.stack[start // length : -(-stop // length)].reshape(-1, width)
         piece = piece[start % length :][: stop - start]
+    elif isinstance(source, DeviceRows):
+        piece = source.on_host(rows)
     else:
         piece = source[rows]
     return piece if piece.itemsize > 2 else as_floats(piece, np.dtype(np.float32))

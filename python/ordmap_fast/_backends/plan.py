@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .device import DeviceRows
 from .statistics import Statistic
 
 THRESHOLD_KINDS = ("cdf", "survival", "coral", "corn")
@@ -110,7 +111,7 @@ class Plan(NamedTuple):
 class Codes(NamedTuple):
     """Indices of classes or groups: ``table[codes - first]``, or without a table the difference."""
 
-    codes: np.ndarray
+    codes: Any  # An array of signed integers, or `DeviceRows` for a kernel on that device.
     table: np.ndarray | None = None
     first: int = 0
 
@@ -133,8 +134,11 @@ class Runs(NamedTuple):
     skipped: int
 
 
-Source = np.ndarray | list[np.ndarray] | Runs
-"""Aligned native floats of 16 to 64 bits, with any strides: a matrix, its columns, or runs."""
+Source = np.ndarray | list[np.ndarray] | Runs | DeviceRows
+"""Aligned native floats of 16 to 64 bits, with any strides: a matrix, its columns, or runs.
+
+`DeviceRows` go to the CUDA backend alone. Its weights and outs may be such too, or on the host.
+"""
 
 
 class Kernel(Protocol):
@@ -152,7 +156,7 @@ class Kernel(Protocol):
         labels: Codes | None,
         groups: Codes | None,
         group_count: int,
-        weights: np.ndarray | None,
+        weights: Any,
         tables: list[np.ndarray],
         /,
     ) -> int:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypedDict, TypeVar, get_args, runtime
 import numpy as np
 
 Kind = Literal["proba", "weights", "logits", "cdf", "survival", "coral", "corn"]
-Backend = Literal["cpp", "numba", "numpy"]
+Backend = Literal["cpp", "numba", "numpy", "cuda"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -46,6 +46,7 @@ class Keywords(TypedDict, total=False):
         sum_tolerance: How far a row's total may be from 1. Default 0.005 K, at most 0.05.
         out: A NumPy array to fill and return, for a function with one result for each row.
         backend: "cpp", "numba" or "numpy". Default: ORDMAP_BACKEND, else the first that loads.
+            Input on a GPU takes "cuda".
         threads: Default: ORDMAP_THREADS, else OMP_NUM_THREADS, else the cores available.
     """
 

@@ -4,28 +4,53 @@ from typing import Any
 
 import numpy as np
 
+from .._backends.device import DeviceRows
+from .._intake.device import Library, place_of
 from .setup import Result
 from .sweep import Sweep
 
 
-def check_out(sweep: Sweep, result: Result, out: np.ndarray) -> None:
+def check_out(sweep: Sweep, result: Result, out: Any) -> None:
     """Refuse an `out` that cannot hold the result exactly, or whose filling would change input."""
-    shape = sweep.matrix.shape + result.last_axis
-    if not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray):
-        raise TypeError(f"out must be a plain NumPy array, not {type(out).__name__}")
-    if out.shape != shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if not out.flags.writeable:
+    shape, place = sweep.matrix.shape + result.last_axis, sweep.place
+    if place and (isinstance(out, np.ndarray) or place_of(out) != place):
+        place = None
+    if not place and (not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray)):
+        other = ", or one of proba's library on its GPU" if sweep.place else ""
+        raise TypeError(f"out must be a plain NumPy array{other}, not {type(out).__name__}")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the result has shape {shape}")
+    if not (place.is_writable(out) if place else out.flags.writeable):
         raise ValueError("out is read-only")
-    _check_type(sweep, result, out.dtype)
-    inputs = sweep.matrix.buffers() + ([] if sweep.labels is None else sweep.labels.buffers())
+    if place:
+        rows = _on_device(place, out, result)
+        _check_type(sweep, result, rows.dtype)
+        given: list[Any] = [sweep.matrix, sweep.beside(sweep.labels)]
+        fault = _overlap_in(rows.outline(), [each.rows.outline() for each in given if each])
+    else:
+        _check_type(sweep, result, out.dtype)
+        labels = [] if sweep.labels is None else sweep.labels.buffers()
+        fault = _overlap_in(out, sweep.matrix.buffers() + labels)
+    if fault:
+        raise ValueError(fault)
+
+
+def _overlap_in(out: np.ndarray, inputs: list[np.ndarray]) -> str | None:
+    """This only returns: a traceback that showed the outline of a device's array would read it."""
     if any(_overlap(out, buffer) for buffer in inputs):
-        raise ValueError("out overlaps the input, which is never changed: pass a separate array")
+        return "out overlaps the input, which is never changed: pass a separate array"
     reach = out.itemsize
     for stride, length in sorted(zip(map(abs, out.strides), out.shape, strict=True)):
         if out.size and length > 1 and stride < reach:
-            raise ValueError("out overlaps itself: pass an array whose entries are distinct")
+            return "out overlaps itself: pass an array whose entries are distinct"
         reach += stride * (length - 1)
+    return None
+
+
+def _on_device(place: Library, out: Any, result: Result) -> DeviceRows:
+    rows = place.rows(out, "out", out.ndim - 1 if result.last_axis else None)
+    rows.labels = result.labels
+    return rows
 
 
 def _check_type(sweep: Sweep, result: Result, dtype: np.dtype) -> None:
@@ -52,11 +77,15 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
         return True
 
 
-def fill(sweep: Sweep, targets: list[tuple[np.ndarray, np.ndarray | None]]) -> None:
+def fill(sweep: Sweep, targets: list[tuple[Any, np.ndarray | None]]) -> None:
     """Write each figure into its array, with each decision replaced by its label if given."""
     outs: list[Any] = []
     direct = []
     for (out, labels), result in zip(targets, sweep.setup.results.values(), strict=True):
+        if sweep.place and not isinstance(out, np.ndarray):
+            outs.append(_on_device(sweep.place, out, result))
+            direct.append(True)
+            continue
         flat = out.flags.c_contiguous or out.ndim == 1 + len(result.last_axis)
         outs.append(np.asarray(out).reshape(sweep.size, *result.last_axis) if flat else out.flat)
         direct.append(flat and labels is None and out.dtype.isnative and out.flags.aligned)

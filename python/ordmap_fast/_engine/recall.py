@@ -27,7 +27,7 @@ def recall(
 ) -> Setup:
     """Return what `set_up` does, from an earlier call with the same if there was one."""
     backend = os.environ.get("ORDMAP_BACKEND")
-    key: Any = (recipe, matrix.width, matrix.dtype, matrix.narrow, labelled, backend)
+    key: Any = (recipe, type(matrix), matrix.width, matrix.dtype, matrix.narrow, labelled, backend)
     try:
         if arguments:
             key += (_snapshot(arguments),)

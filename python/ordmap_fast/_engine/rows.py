@@ -21,9 +21,11 @@ def one_result(
     if out is not None:
         check_out(sweep, result, out)
         fill(sweep, [(out, result.labels)])
+        if sweep.place and not isinstance(out, np.ndarray):
+            sweep.place.changed(out)
         return out
     out = _new(sweep, result, matrix.result_order)
-    if result.labels is None or matrix.has_categories:
+    if not sweep.place and (result.labels is None or matrix.has_categories):
         sweep.fill_all([out])
     else:
         fill(sweep, [(out, result.labels)])
@@ -51,10 +53,14 @@ def named_columns(
     return gathered(columns)
 
 
-def _new(sweep: Sweep, result: Result, order: Any) -> np.ndarray:
-    dtype = result.dtype
+def _new(sweep: Sweep, result: Result, order: Any) -> Any:
+    dtype, place = result.dtype, sweep.place
     if result.labels is not None:
         dtype = sweep.setup.scale.index_type if sweep.matrix.has_categories else result.labels.dtype
+    if place and (result.labels is None or place.holds(result.labels)):
+        if order == "F" and result.last_axis:
+            return place.empty((*result.last_axis, sweep.size), dtype).T
+        return place.empty((sweep.size, *result.last_axis), dtype)
     return np.empty((sweep.size, *result.last_axis), dtype, order)
 
 

@@ -12,6 +12,7 @@ from .. import _backends
 from .._backends.plan import MARKS, Kernel, Plan, Reading, Step, Tally
 from .._errors import brief, keyword
 from .._intake import Matrix
+from .._intake.device import DeviceMatrix
 from .._intake.labels import LabelEncoder
 from .._intake.scale import Scale, label_list, resolve_scale
 from .keywords import Keywords, checked
@@ -64,7 +65,8 @@ def set_up(
 ) -> Setup:
     """Return the setup for `matrix`, where the labels declare the order `declared`."""
     given = checked(keywords)
-    backend, calibration = _backends.select(given["backend"]), given["calibration"]
+    backend = _backends.select(given["backend"], isinstance(matrix, DeviceMatrix))
+    calibration = given["calibration"]
     classes = scale_given(given, declared)
     resolve = partial(
         resolve_scale,

@@ -10,6 +10,7 @@ import numpy as np
 from .._backends.plan import Codes
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
+from .._intake.device import DeviceColumn, DeviceMatrix
 from .._intake.scale import implied_width
 from .cores import thread_count
 from .diagnosis import explain
@@ -43,6 +44,7 @@ class Sweep:
     ) -> None:
         self.keywords = keywords
         self.matrix = matrix = open_matrix(proba, keywords.get("axis", -1))
+        self.place = matrix.place if type(matrix) is DeviceMatrix else None
         self.size = math.prod(matrix.shape)
         self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)
         declared = None if labels is None else labels.order
@@ -65,6 +67,10 @@ class Sweep:
         """Open an argument that has one value for each row."""
         return None if values is None else open_column(values, name, self.matrix)
 
+    def beside(self, column: Column | None) -> DeviceColumn | None:
+        """Return the column if it lies with the predictions on their GPU. Others go by the host."""
+        return column if type(column) is DeviceColumn and column.place == self.place else None
+
     @property
     def in_place(self) -> bool:
         """Whether the backend can read the input where it lies."""
@@ -78,7 +84,7 @@ class Sweep:
             return self.matrix.cuts
         return sorted({*self.matrix.cuts, *self.labels.cuts})
 
-    def fill(self, start: int, stop: int, outs: list[np.ndarray], threads: int = 1) -> None:
+    def fill(self, start: int, stop: int, outs: list[Any], threads: int = 1) -> None:
         """Write the figures of rows start..stop into `outs`, or raise for the first bad row."""
         source, labels = self._read(start, stop)
         bad = self.setup.kernel.fill(stop - start, source, labels, outs, threads)
@@ -91,16 +97,18 @@ class Sweep:
         stop: int,
         groups: Codes | None,
         group_count: int,
-        weights: np.ndarray | None,
+        weights: Column | None,
         tables: list[np.ndarray],
     ) -> None:
         """Add those rows to `tables`, as `Kernel.add` does, or raise for the first bad one."""
         source, labels = self._read(start, stop)
+        own = self.beside(weights)
+        given = own.rows[start:stop] if own else weights and weights.numbers(start, stop)
         bad = self.setup.kernel.add(
-            stop - start, source, labels, groups, group_count, weights, tables
+            stop - start, source, labels, groups, group_count, given, tables
         )
         if bad >= 0:
-            weight = None if weights is None else weights[bad]
+            weight = weights.numbers(start + bad, start + bad + 1)[0] if weights else None
             raise explain(start + bad, self.matrix, self.labels, self.setup, weight)
 
     def _read(self, start: int, stop: int) -> tuple[Any, Codes | None]:
@@ -110,20 +118,20 @@ class Sweep:
             if error.row > start:  # A row before the ragged one may be bad too.
                 self.fill(start, error.row, self.room(error.row - start))
             raise
-        labels = self.labels
-        return source, None if labels is None else self.setup.encoder.encode(
-            labels.read(start, stop)
-        )
+        labels, encoder = self.labels, self.setup.encoder
+        if self.place and (own := self.beside(labels)) and own.whole and encoder.integers:
+            return source, Codes(own.rows[start:stop], *encoder.integers[:2])
+        return source, None if labels is None else encoder.encode(labels.read(start, stop))
 
     def room(self, rows: int, dtype: Any = None) -> list[np.ndarray]:
         """Return an array for each figure's results, with decisions as indices."""
         results = self.setup.results.values()
         return [np.empty((rows, *each.last_axis), dtype or each.dtype) for each in results]
 
-    def fill_all(self, outs: list[np.ndarray]) -> None:
+    def fill_all(self, outs: list[Any]) -> None:
         """Write the figures of every row into `outs`."""
         size = self.size
-        if 0 < size * self.matrix.width < _TINY_ENTRIES and not self.matrix.cuts:
+        if self.place or (0 < size * self.matrix.width < _TINY_ENTRIES and not self.matrix.cuts):
             self.fill(0, size, outs)
         elif self.setup.backend.THREADED and self.in_place and not self.cuts and size:
             self.fill(0, size, outs, thread_count(self.keywords.get("threads")))
@@ -145,13 +153,15 @@ class Sweep:
 
     def threads(self, copies: bool) -> int:
         """Return how many threads are worth starting."""
-        if self.size * self._width <= _SERIAL_ENTRIES:
+        if self.size * self._width <= _SERIAL_ENTRIES or self.place:
             return 1
         threads = thread_count(self.keywords.get("threads"))
         return min(threads, _COPYING_THREADS) if self._copies(copies) else threads
 
     def longest_piece(self, copies: bool) -> int:
         """Return the most rows to hand to the kernel at once."""
+        if self.place and not copies:
+            return max(1, self.size)
         longest = _IN_PLACE_ENTRIES // self._width
         if self._copies(copies):
             longest = min(_COPIED_ROWS, _COPIED_ENTRIES // self._width)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import ArrayMatrix, array_column
 from .column import Column
+from .device import DeviceColumn, DeviceMatrix, place_of
 from .matrix import Matrix
 from .mismatch import mismatch
 from .objects import object_matrix
@@ -54,7 +55,8 @@ def open_matrix(proba: Any, axis: int) -> Matrix:
         return ArrayMatrix(proba, axis)
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
-        return object_matrix(proba, axis)
+        place = place_of(proba)
+        return DeviceMatrix(proba, axis, place) if place else object_matrix(proba, axis)
     matrix = opener(proba)
     if axis not in (-1, len(matrix.shape)):
         raise ValueError(f"the classes of a frame are its columns, so axis cannot be {axis!r}")
@@ -66,6 +68,8 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
     if is_lazy(values):
         raise TypeError(f"{name} is a Dask collection, but proba is not: compute {name} first")
     opener = _opener(type(values), "column")  # type: ignore[arg-type]
+    if opener is None and type(values) is not np.ndarray and (place := place_of(values)):
+        return DeviceColumn(values, name, place)
     return array_column(values, name) if opener is None else opener(values, name, index)
 
 

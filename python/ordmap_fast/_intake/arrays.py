@@ -74,7 +74,7 @@ class ArrayMatrix(Matrix):
 
     def __init__(self, array: np.ndarray, axis: int = -1) -> None:
         if axis != -1:
-            array = np.moveaxis(array, _as_axis(axis), -1)
+            array = np.moveaxis(array, as_axis(axis), -1)
         self._choose_type(array.dtype)
         self.shape, self.width = array.shape[:-1], array.shape[-1]
         self.in_place = _is_readable(array)
@@ -105,7 +105,8 @@ class ArrayMatrix(Matrix):
         return [self._array]
 
 
-def _as_axis(axis: Any) -> int:
+def as_axis(axis: Any) -> int:
+    """Return the keyword, checked."""
     if not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be an integer, not {axis!r}")
     return int(axis)

@@ -1,0 +1,82 @@
+"""Rows in the memory of a GPU, as the engine hands them to a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+import numpy as np
+
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+
+
+class Place(Protocol):
+    """A GPU, the stream that orders the caller's work on it, and the library that owns memory."""
+
+    @property
+    def device(self) -> int: ...
+    @property
+    def stream(self) -> int: ...
+
+    def allocate(self, size: int) -> tuple[Any, int]:
+        """Return the owner of `size` new bytes, and their address."""
+
+    def to_host(self, array: Any, index: Any) -> np.ndarray:
+        """Return a copy of ``array[index]``, for one of the library's arrays."""
+
+
+@dataclass(slots=True)
+class DeviceRows:
+    """The rows of an array from `skipped` on, counted in C order. Strides are in bytes.
+
+    Attributes:
+        owner: The library's array.
+        axes: The length and stride of its row axes, outermost first, merged where they can be.
+        width, column_stride, axis: Those of the owner's axis within each row, if it has one.
+        labels: For decisions, what to write for each class index.
+    """
+
+    place: Place
+    owner: Any
+    address: int
+    dtype: np.dtype
+    axes: Sequence[tuple[int, int]]
+    width: int
+    column_stride: int
+    axis: int | None = None
+    labels: np.ndarray | None = None
+    skipped: int = 0
+
+    def __getitem__(self, rows: slice) -> DeviceRows:
+        return replace(self, skipped=self.skipped + rows.start) if rows.start else self
+
+    def on_host(self, rows: slice) -> np.ndarray:
+        """Return a copy of a few rows, as floats."""
+        numbers = np.arange(rows.start, rows.stop)[:, None] + self.skipped
+        shape = [length for axis, length in enumerate(self.owner.shape) if axis != self.axis]
+        index = list(np.unravel_index(numbers, shape)) if shape else []
+        if self.axis is not None:
+            index.insert(self.axis, np.arange(self.width)[None])
+        piece = self.place.to_host(self.owner, tuple(index))
+        return piece.astype(float) if piece.dtype.kind in "biu" else piece
+
+    def outline(self) -> np.ndarray:
+        """Return an array with these addresses, to compare with another's. It must not be read."""
+        shape, strides = zip(*self.axes, (self.width, self.column_stride), strict=True)
+        interface = {"shape": shape, "strides": strides, "typestr": f"|V{self.dtype.itemsize}"}
+        interface |= {"data": (self.address or 1, True), "version": 3}
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def merged_axes(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]:
+    """Return as few axes as reach the same rows in the same order, and at least one."""
+    axes = [(1, 0)]
+    for length, stride in zip(shape, strides, strict=True):
+        outer, step = axes[-1]
+        if outer == 1 or step == length * stride:
+            axes[-1] = outer * length, stride
+        elif length != 1:
+            axes.append((length, stride))
+    return axes
