@@ -68,13 +68,13 @@ def add_up(
     grouping = None
     if by:
         columns: Any = {key: sweep.column(values, name) for key, values in by.items()}
-        grouping = grouped(columns, 256 + 2 * size // sum(terms))
+        grouping = _grouping(sweep, columns, 256 + 2 * size // sum(terms))
     count = grouping.count if grouping else 1
     # A table of weights with more cells than there are rows becomes a list of the rows' cells.
     cells = [count * math.prod(sums.shape) for sums in setup.tables.values()]
     listed = [t == 1 and c > max(size, _SMALL_TABLE) for c, t in zip(cells, terms, strict=True)]
     shapes = [None if own else shape for own, *shape in zip(listed, cells, terms, strict=True)]
-    converted = weights is not None
+    converted = weights is not None and not sweep.place
     longest, cuts = sweep.longest_piece(converted), sweep.cuts
 
     def add_share(start: int, stop: int) -> list[Any]:
@@ -84,7 +84,7 @@ def add_up(
         for a, b in split(start, stop, cuts, longest):
             own = [table if table.ndim > 1 else table[a - start : b - start] for table in tables]
             groups = grouping.codes.rows(slice(a, b)) if grouping else None
-            sweep.add(a, b, groups, count, weights.numbers(a, b) if weights else None, own)
+            sweep.add(a, b, groups, count, weights, own)
         weight = np.array(weights.numbers(start, stop)) if weights and any(listed) else None
         return [
             table if table.ndim > 1 else _listed(table, weight, (count, *sums.shape))
@@ -103,11 +103,19 @@ def add_up(
                 total[i] += table
 
     stored = sum(math.prod(shape) for shape in shapes if shape)
-    shares = _shares(size, setup.scale.size, stored)
+    shares = [(0, size)] if sweep.place else _shares(size, setup.scale.size, stored)
     run_in_order(add_share, shares, min(sweep.threads(converted), len(shares)), take)
     if sweep.labels is not None and sorted_columns(setup.scale) is not None:
         refuse_sorted_columns(setup.scale, *_sample(sweep))
     return _totals(sweep, total, weights is not None, grouping)
+
+
+def _grouping(sweep: Sweep, columns: Mapping[Any, Any], spare: int) -> Grouping:
+    """A lone column of integers that lies beside the predictions on a GPU is numbered there."""
+    (name, first), *others = columns.items()
+    if not others and (own := sweep.beside(first)) and (numbered := own.numbered(spare)):
+        return Grouping(numbered[0], {name: numbered[1]})
+    return grouped(columns, spare)
 
 
 def _shares(size: int, class_count: int, stored: int) -> list[tuple[int, int]]:
