@@ -2,6 +2,7 @@
 
 python -m bench [PART...]
 python -m bench --write
+python -m bench gpu
 """
 
 import argparse
@@ -9,6 +10,7 @@ import datetime
 import os
 import platform
 import re
+import runpy
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -63,6 +65,8 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
     parser.add_argument("--write", action="store_true", help="update docs/performance.md")
     options = parser.parse_args()
+    if options.parts == ["gpu"]:
+        return runpy.run_module("bench.gpu", run_name="__main__")
     for name in set(options.parts) - set(PARTS):
         parser.error(f"there is no part {name!r}")
     for name in options.parts or PARTS:
