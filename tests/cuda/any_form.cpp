@@ -35,7 +35,7 @@ struct AnyForm {
 #define KIND(name) \
     if (names[0] == #name) to_masses = kinds::name<P>;
         KIND(proba) KIND(weights) KIND(logits) KIND(cdf) KIND(survival) KIND(coral) KIND(corn);
-#define STATISTIC(name, _) \
+#define STATISTIC(name) \
     if (names[s] == #name) statistics.push_back(name<P>);
         statistics.clear();
         for (std::size_t s = 1; s < names.size(); ++s) {

@@ -35,7 +35,7 @@ def numpy_on_gpu():
     """Compute all predictions on the GPU, for tests that expect NumPy arrays."""
     move = mover("torch")
 
-    def open_matrix(proba, axis):
+    def open_matrix(proba, axis, _):
         tensor = move(np.array(proba, order="K"))
         place = device.place_of(tensor)
         place = ResultsOnTheHost(place.device, place.stream, place.module, place.home)

@@ -11,7 +11,7 @@
 #include <vector>
 
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 
 struct Dimension {
     unsigned x;

@@ -168,7 +168,7 @@ def on_host(constant=False, numpy=False):
     if sys.platform != "linux" or not shutil.which("g++"):
         pytest.skip("the host run of the CUDA kernels needs Linux and g++")
 
-    def open_matrix(proba, axis):
+    def open_matrix(proba, axis, _):
         return device.DeviceMatrix(np.asarray(proba), axis, Numpy(0, 0, np, None))
 
     with pytest.MonkeyPatch.context() as patch:

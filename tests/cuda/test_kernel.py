@@ -47,7 +47,7 @@ def figure_of(context, statistic):
         parameters = 0.3
     lengths = dict.fromkeys(["cumulative", "label_cumulative"], size - 1)
     lengths |= {"interval": 2, "exceedance": 2, "pit": 7}
-    by_class = name in ("probabilities", "project_unimodal") or name.endswith("risk")
+    by_class = name in ("probabilities", "shares", "project_unimodal") or name.endswith("risk")
     length = size if by_class and name != "least_risk" else lengths.get(name)
     return Figure(statistic, parameters, length and list(range(length)))
 

@@ -9,7 +9,6 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from .._backends.device import BFLOAT16, DeviceRows, merged_axes
 from .._backends.plan import Codes
@@ -174,7 +173,7 @@ class DeviceMatrix(Matrix):
         if not array.ndim:
             raise ValueError(f"proba must be an array with a class axis, not {array!r}")
         self.place = place
-        axis, shape = normalize_axis_index(as_axis(axis), array.ndim), tuple(array.shape)
+        axis, shape = as_axis(axis, array.ndim), tuple(array.shape)
         self.shape, self.width = shape[:axis] + shape[axis + 1 :], shape[axis]
         self.rows = place.rows(array, "proba", axis)
         self._choose_type(self.rows.dtype)
