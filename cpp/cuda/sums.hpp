@@ -91,7 +91,8 @@ class Sums {
     // A result goes to the bin that ends at or above it.
     ORDMAP_INLINE int bin(const Bins& bins, const P* results) const {
         if (bins.size == 1) return 0;
-        const P place = results[bins.result] * call.numbers[bins.scale];
+        P place = results[bins.result];
+        if (bins.scale >= 0) place *= call.numbers[bins.scale];
         return int(ceil(minimum(maximum(place, P(0)), P(bins.size - 1)).v));
     }
 

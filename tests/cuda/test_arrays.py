@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ordmap_fast as om
 from ordmap_fast._backends import cuda
 from ordmap_fast._intake.device import Torch
-from ordmap_fast.plot import Profile
 from tests.cuda.gpu import mover
 from tests.cuda.host import on_host
 from tests.cuda.test_kernel import assert_same_report
@@ -137,7 +136,7 @@ def test_labels_and_keys_of_any_type_are_read(put):
 def test_the_other_summaries_are_those_of_the_cpu(put):
     y, p, weights, groups = map(put, (Y, P, WEIGHTS, GROUPS))
     assert om.compare_rules(y, p, groups).p_value == om.compare_rules(Y, P, GROUPS).p_value
-    found, expected = Profile.of(y, p, weights), Profile.of(Y, P, WEIGHTS)
+    found, expected = om.Profile.of(y, p, weights), om.Profile.of(Y, P, WEIGHTS)
     assert found.unimodality_rate == expected.unimodality_rate
     assert_allclose(found.farthest.nearest, expected.farthest.nearest, 1e-5)
     found = om.calibrate(y, p, coverage=0.8, sample_weight=weights)

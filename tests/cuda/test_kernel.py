@@ -9,7 +9,6 @@ from ordmap_fast._engine.request import Figure
 from ordmap_fast._engine.rows import one_result
 from ordmap_fast._engine.sweep import Sweep
 from ordmap_fast._rows.decisions import mode_figure
-from ordmap_fast.plot import Profile
 from tests.cuda.host import on_host
 from tests.kernels import oracles
 
@@ -101,7 +100,7 @@ def test_rows_and_bytes_beyond_32_bits_are_reached(tmp_path):
     assert outs[0].tolist() == [4, 0, 1]
 
 
-@pytest.mark.parametrize("classes", [5, 40, 200])
+@pytest.mark.parametrize("classes", [5, 55, 200])
 @pytest.mark.parametrize("group_count", [1, 3, 30, 400])
 def test_groups_add_up_whether_their_tables_are_near_far_or_lists(classes, group_count):
     y, x = labelled_rows(classes)
@@ -119,7 +118,7 @@ def test_groups_add_up_whether_their_tables_are_near_far_or_lists(classes, group
 
 def test_histograms_of_many_bins_add_up():
     y, x = labelled_rows(6, 5000, "float64")
-    found, expected = both(lambda **keywords: Profile.of(y, x, y + 0.5, **keywords))
+    found, expected = both(lambda **keywords: om.Profile.of(y, x, y + 0.5, **keywords))
     np.testing.assert_allclose(found.histogram(50)[0], expected.histogram(50)[0], atol=1e-12)
     np.testing.assert_allclose(found.gains(5), expected.gains(5), 1e-2)
 

@@ -22,8 +22,8 @@ class Gpu:
             device = Device(number)
         except Exception as error:
             raise RuntimeError(
-                f"the cuda backend cannot use GPU {number}: {error} It needs an NVIDIA driver for"
-                " CUDA 13 with the extra 'cuda', or one for CUDA 12 with the extra 'cuda12'."
+                f"the cuda backend cannot use GPU {number}: it needs an NVIDIA driver for CUDA 13"
+                f" with the extra 'cuda', or one for CUDA 12 with the extra 'cuda12' ({error})"
             ) from error
         self._number, self._architecture = number, f"sm_{device.arch}"
         self._processors = device.properties.multiprocessor_count

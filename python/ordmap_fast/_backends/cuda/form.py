@@ -57,7 +57,7 @@ class Adding(NamedTuple):
     """A tally. Where it has no place in something, that is -1.
 
     Attributes:
-        outer, inner: The (result, place of the scale among the numbers, size) of each axis.
+        outer, inner: The (result, place among the numbers of any scale but 1, size) of each axis.
         terms: Where they are among the wholes.
         before: How many sums a group has in earlier tallies.
         list: Its place among those that get each row's cell.
@@ -206,7 +206,7 @@ def _tallies(
 ) -> list[Adding]:
     tallies, before, lists, held = [], 0, 0, 0
     for (axes, terms), is_listed in zip(plan.tallies if listed else (), listed, strict=True):
-        bins = [(result, numbers.put(scale), size) for result, scale, size in axes]
+        bins = [(r, -1 if scale == 1 else numbers.put(scale), size) for r, scale, size in axes]
         outer, inner, *_ = *bins, (0, 0, 1), (0, 0, 1)
         holds = not (axes or is_listed) and held + len(terms) <= _MOST_HELD
         counts = not holds and all(p == 0 and r >= plan.outputs and o < 0 for p, r, o in terms)
@@ -240,7 +240,7 @@ def _memory(plan: Plan, size: int, row_bytes: int, adds: bool) -> dict:
         shared_bytes = threads * staged_pitch
     elif (most := (SHARED_BYTES - 1024 * adds) // (pitch * size)) >= _LEAST_THREADS:
         memory, threads = "shared", min(128, most // 32 * 32 or most)
-        shared_bytes = threads * pitch * size
+        shared_bytes = (threads * pitch * size + 7) // 8 * 8  # The sums that follow are float64.
     else:
         memory, threads = "global", 32
     return {

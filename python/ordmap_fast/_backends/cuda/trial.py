@@ -104,16 +104,14 @@ def _results(program: Program, job: Job) -> tuple[list[np.ndarray], list[np.ndar
 
 
 def _on_cpu(reference: Any, program: Program, job: Job) -> tuple[int, list[np.ndarray]]:
-    (outs, tables), every = _results(program, job), slice(0, job.rows)
+    outs, tables = _results(program, job)
     source = job.source if job.source.dtype.kind in "fV" else job.source.astype(float)
     labels, groups = (c and c._replace(codes=c.codes.astype(int)) for c in (job.labels, job.groups))
     if tables:
-        weights = job.weights
-        if weights is not None:
-            weights = as_matrix(weights, every).astype(float)
-        return reference.add(
-            job.rows, source, labels, groups, job.group_count, weights, tables
-        ), tables
+        every = slice(0, job.rows)
+        weights = None if job.weights is None else as_matrix(job.weights, every).astype(float)
+        bad = reference.add(job.rows, source, labels, groups, job.group_count, weights, tables)
+        return bad, tables
     plain = [np.zeros(out.shape) for out in outs]
     bad = reference.fill(job.rows, source, labels, plain, 1)
     for out, values, (_, stage) in zip(outs, plain, program.design.steps, strict=True):
@@ -128,13 +126,11 @@ def _labels(program: Program, out: np.ndarray) -> np.ndarray:
 
 
 def _on_gpu(gpu: Any, place: Place, program: Program, job: Job) -> tuple[int, list[np.ndarray]]:
-    memory, form, (outs, tables) = (
-        Transfers(gpu, place),
-        program.design.form,
-        _results(program, job),
-    )
+    memory, form = Transfers(gpu, place), program.design.form
+    outs, tables = _results(program, job)
 
     def laid_out(values: np.ndarray, array: Array) -> DeviceRows:
+        """Describe neighbouring rows with as many axes as the kernel expects."""
         rows = memory.put(values)
         axes = [(3, rows.axes[0][1] * 3**power) for power in reversed(range(array.axes))]
         return replace(rows, axes=axes)
