@@ -65,8 +65,8 @@ class DeviceRows:
     def outline(self) -> np.ndarray:
         """Return an array with these addresses, to compare with another's. It must not be read."""
         shape, strides = zip(*self.axes, (self.width, self.column_stride), strict=True)
-        interface = {"shape": shape, "strides": strides, "typestr": f"|V{self.dtype.itemsize}"}
-        interface |= {"data": (self.address or 1, True), "version": 3}
+        memory = {"data": (self.address or 1, True), "typestr": f"|V{self.dtype.itemsize}"}
+        interface = {"shape": shape, "strides": strides, "version": 3, **memory}
         return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 

@@ -72,8 +72,10 @@ class Library(ABC):
             raise TypeError(f"{name} has no plain, aligned memory of its own: pass a dense copy")
         # CuPy's negative strides come as large positive ones.
         strides = [(item * dtype.itemsize + 2**63) % 2**64 - 2**63 for item in items]
-        within = (1, 0) if axis is None else (shape.pop(axis), strides.pop(axis))
-        return DeviceRows(self, array, address, dtype, merged_axes(shape, strides), *within, axis)
+        width, step = (1, 0) if axis is None else (shape.pop(axis), strides.pop(axis))
+        return DeviceRows(
+            self, array, address, dtype, merged_axes(shape, strides), width, step, axis
+        )
 
 
 class Torch(Library):

@@ -188,7 +188,8 @@ def design(plan: Plan, usage: Usage) -> Design:
 
 class _Buffer:
     def __init__(self, dtype: type) -> None:
-        self._parts, self._size = [np.zeros(0, dtype)], 0
+        self._parts: list[np.ndarray] = [np.zeros(0, dtype)]
+        self._size = 0
 
     def put(self, values: object) -> int:
         """Append values, and return where they start."""
