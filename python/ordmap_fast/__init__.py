@@ -13,9 +13,12 @@ from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
 from ._intake.names import column_sets
 from ._reports.confusion import RuleReport
+from ._reports.differences import ModelComparison
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
+from ._reports.models import compare_models
 from ._reports.profile import Profile
+from ._reports.reliability import Reliability, reliability
 from ._reports.report import Report
 from ._reports.rules import RuleComparison, compare_rules
 from ._rows.decisions import interval, mode, ord_map, quantile
@@ -33,7 +36,9 @@ __all__ = [
     "Keywords",
     "Kind",
     "Message",
+    "ModelComparison",
     "Profile",
+    "Reliability",
     "Report",
     "Reports",
     "RowError",
@@ -43,6 +48,7 @@ __all__ = [
     "brier",
     "calibrate",
     "column_sets",
+    "compare_models",
     "compare_rules",
     "crps",
     "entropy",
@@ -57,6 +63,7 @@ __all__ = [
     "ord_map",
     "project_unimodal",
     "quantile",
+    "reliability",
     "score",
     "show_config",
     "to_proba",

@@ -1,7 +1,7 @@
 """A report for each group."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,22 +10,24 @@ import numpy as np
 from .._intake.frames import Library, gathered
 from .keys import in_order, listed
 from .report import Report
-from .summary import Line, Summary, cell, scale_text
+from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
 
 _MOST_PRINTED = 20
+_BLOCK_ENTRIES = 1 << 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reports(Summary, Mapping[Any, Report]):
     """What ``evaluate(by=...)`` found: a `Report` for each key, or each tuple of several keys.
 
-    Keys are sorted where they can be, and None stands for a missing one. ``a + b`` has the groups
-    of both batches.
+    Keys come in the order that their column declares, or else sorted where they can be. None
+    stands for a missing one. ``a + b`` has the groups of both batches.
     """
 
     _totals: Totals
     _library: Library | None = None
+    _orders: Mapping[Any, list[Any]] = field(default_factory=dict)
 
     @property
     def by(self) -> tuple[Any, ...]:
@@ -42,13 +44,12 @@ class Reports(Summary, Mapping[Any, Report]):
 
         `library` is "pandas", "polars" or "pyarrow". By default it is the input's, else pandas.
         """
-        figures = {n: v[self._groups] for n, v in Report(self._totals)._flat_columns().items()}
-        keys = {}
+        figures = self._figures()
+        keys, library = {}, library or self._library or "pandas"
         for name, values in self._totals.keys.items():
-            values = values[self._groups]
             own = f"by_{name}" if name in figures else str(name)
-            keys[own] = values if values.dtype.kind in "biumM" else listed(values)
-        return gathered(keys | figures, library or self._library or "pandas")
+            keys[own] = _key_column(values[self._groups], library)
+        return gathered(keys | figures, library)
 
     def to_dict(self) -> dict[Any, dict[str, Any]]:
         """Return each group's `Report.to_dict`."""
@@ -56,16 +57,35 @@ class Reports(Summary, Mapping[Any, Report]):
 
     def worst(self, count: int = 10) -> dict[Any, Report]:
         """Return the groups of highest mean CRPS, worst first; without labels, the largest."""
+        require_count(count, "count")
         crps = Report.crps.formula(Report(self._totals))
         ranks = (self._totals["kept"] if crps is None else crps)[self._groups]
         groups = self._groups[np.argsort(-ranks, kind="stable")[:count]]
-        reports = (Report(self._totals.group(group)) for group in groups.tolist())
-        return dict(zip(self._keys(groups), reports, strict=True))
+        return dict(zip(self._keys(groups), map(self._report, groups.tolist()), strict=True))
+
+    def _report(self, group: int) -> Report:
+        return Report(self._totals.groups(group, group + 1))
+
+    def _figures(self) -> dict[str, np.ndarray]:
+        """Work on a block of groups at a time, so that the temporaries stay in cache."""
+        count, step = len(self._totals["kept"]), 1 + _BLOCK_ENTRIES // len(self._totals.classes)
+        blocks = [
+            Report(self._totals.groups(start, min(start + step, count)))._flat_columns()
+            for start in range(0, max(count, 1), step)
+        ]
+        return {
+            name: np.concatenate([block.pop(name) for block in blocks])[self._groups]
+            for name in list(blocks[0])
+        }
 
     @cached_property
     def _groups(self) -> np.ndarray:
         rows = self._totals["kept"] + self._totals["dropped"] + self._totals["ignored"]
-        return in_order(self._totals.keys, np.flatnonzero(rows))
+        keys = dict(self._totals.keys)
+        for name, order in self._orders.items():
+            ranks = {key: rank for rank, key in enumerate(order)}
+            keys[name] = np.array([ranks.get(key, len(order)) for key in listed(keys[name])])
+        return in_order(keys, np.flatnonzero(rows))
 
     def _keys(self, groups: np.ndarray) -> list[Any]:
         columns = [listed(values[groups]) for values in self._totals.keys.values()]
@@ -76,7 +96,7 @@ class Reports(Summary, Mapping[Any, Report]):
         return dict(zip(self._keys(self._groups), self._groups.tolist(), strict=True))
 
     def __getitem__(self, key: Any) -> Report:
-        return Report(self._totals.group(self._places[key]))
+        return self._report(self._places[key])
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._places)
@@ -88,7 +108,8 @@ class Reports(Summary, Mapping[Any, Report]):
         if not isinstance(other, Reports):
             return NotImplemented
         both = Report(self._totals) + Report(other._totals)
-        return Reports(both._totals, self._library or other._library)
+        orders = {name: own for name, own in self._orders.items() if own == other._orders.get(name)}
+        return Reports(both._totals, self._library or other._library, orders)
 
     def _caption(self) -> str:
         shown = f", the worst {_MOST_PRINTED} shown" if len(self) > _MOST_PRINTED else ""
@@ -103,3 +124,16 @@ class Reports(Summary, Mapping[Any, Report]):
         names = [name for name in wanted if name in rows[-1][1]]
         lines: list[Line] = [(key, *(cell(own[name]) for name in names)) for key, own in rows]
         return [(", ".join(map(str, self.by)), *names), *lines]
+
+
+def _key_column(values: np.ndarray, library: Library) -> Any:
+    """Return keys in a form that the library takes without changing any."""
+    kind = values.dtype.kind
+    if kind in "biu" or (kind in "mM" and np.datetime_data(values.dtype)[0] in ("ms", "us", "ns")):
+        return values
+    keys = listed(values)
+    if library == "pandas" and set(map(type, keys)) == {int, type(None)}:
+        import pandas as pd
+
+        return pd.array(keys)  # A list would be rounded to floats.
+    return keys
