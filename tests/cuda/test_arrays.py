@@ -146,6 +146,23 @@ def test_the_other_summaries_are_those_of_the_cpu(put):
     assert_same_report(om.evaluate(y, p, calibration=found), om.evaluate(Y, P, calibration=found))
 
 
+def test_reliability_and_a_comparison_of_models_are_those_of_the_cpu(put):
+    y, p, weights, groups = map(put, (Y, P, WEIGHTS, GROUPS))
+    found, expected = om.reliability(y, p, weights), om.reliability(Y, P, WEIGHTS)
+    assert found.to_dict(flat=True) == pytest.approx(expected.to_dict(flat=True))
+    assert_allclose(found.pit, expected.pit)
+    models = {"flat": np.full(4, 0.25, "f4"), "own": P, "reversed": P[::-1].copy()}
+    expected = om.compare_models(Y, models, GROUPS, sample_weight=WEIGHTS)
+    for on_the_host in (), ("own",):
+        moved = {name: x if name in on_the_host else put(x) for name, x in models.items()}
+        found = om.compare_models(y, moved, groups, sample_weight=weights)
+        for name in "own", "reversed":
+            assert found[name].crps.difference == pytest.approx(
+                expected[name].crps.difference, 1e-5
+            )
+            assert found[name].mae.low == pytest.approx(expected[name].mae.low)
+
+
 def changed(array, row, value):
     array = array.copy()
     array[row::70] = value

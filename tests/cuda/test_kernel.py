@@ -116,6 +116,14 @@ def test_groups_add_up_whether_their_tables_are_near_far_or_lists(classes, group
             assert_same_report(found[key], expected[key])
 
 
+@pytest.mark.parametrize("classes", [3, 30])
+def test_a_table_for_each_threshold_adds_up(classes):
+    y, x = labelled_rows(classes, dtype="float64")
+    found, expected = both(lambda **keywords: om.reliability(y, x, **keywords))
+    assert found.miscalibration == pytest.approx(expected.miscalibration, 1e-3)
+    np.testing.assert_allclose(found.pit, expected.pit, atol=1e-9)
+
+
 def test_histograms_of_many_bins_add_up():
     y, x = labelled_rows(6, 5000, "float64")
     found, expected = both(lambda **keywords: om.Profile.of(y, x, y + 0.5, **keywords))

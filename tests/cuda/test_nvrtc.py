@@ -52,7 +52,7 @@ def bytes_outside_registers(call, architecture):
 
 def of(function, classes, dtype="float32", kind="proba", **keywords):
     y, x = np.zeros(9, int), oracles.as_kind(np.full((9, classes), 1 / classes), kind)
-    labels = [y] if function in (om.crps, om.log_loss, om.evaluate) else []
+    labels = [y] if function in (om.crps, om.log_loss, om.evaluate, om.reliability) else []
     return partial(function, *labels, x.astype(dtype), kind=kind, **keywords)
 
 
@@ -74,6 +74,7 @@ SHORT = {
 }
 LONG = {
     "repair": of(om.crps, 5, kind="coral", repair=True),
+    "reliability-12": of(om.reliability, 12),
     "evaluate-100": of(om.evaluate, 100),
     "projection-65536": of(om.project_unimodal, 65_536),
 }
