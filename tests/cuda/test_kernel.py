@@ -13,7 +13,7 @@ from tests.cuda.host import on_host
 from tests.kernels import oracles
 
 STATISTICS = [s for s in vars(statistics).values() if isinstance(s, statistics.Statistic)]
-# A thread's tile is in registers, shared memory and global memory.
+# A thread's tile is in registers, in shared memory, and with spare arrays in global memory.
 CLASS_COUNTS = [5, 40, 700]
 
 

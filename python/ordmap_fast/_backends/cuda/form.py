@@ -13,7 +13,7 @@ CALL_WORDS = 7
 _ARRAY_WORDS = 5  # And two for each axis.
 _MOST_HELD = 192
 _MOST_REGISTERS, _MOST_REGISTERS_FOR_FITS = 132, 16
-_LEAST_THREADS = 8
+_LEAST_THREADS = 4
 
 # How many of a tile's spare arrays a statistic uses.
 _SPARE = {"risk": 2, "least_risk": 2, "unimodality_deviation": 6, "project_unimodal": 6}
