@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import ArrayMatrix, array_column
 from .column import Column
+from .device import DeviceColumn, DeviceMatrix, place_of
 from .matrix import Matrix, without_axis
 from .mismatch import mismatch
 from .objects import object_matrix
@@ -75,7 +76,8 @@ def open_matrix(proba: Any, axis: int, dim: Any = None) -> Matrix:
         raise TypeError("proba must be one Polars expression, not a list: pass pl.struct(proba)")
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
-        return object_matrix(proba, axis)
+        place = place_of(proba)
+        return DeviceMatrix(proba, axis, place) if place else object_matrix(proba, axis)
     return without_axis(opener(proba), axis)
 
 
@@ -84,6 +86,8 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
     if is_lazy(values):
         raise TypeError(f"{name} is a Dask collection, but proba is not: compute {name} first")
     opener = _opener(type(values), "column")  # type: ignore[arg-type]
+    if opener is None and type(values) is not np.ndarray and (place := place_of(values)):
+        return DeviceColumn(values, name, place)
     return array_column(values, name) if opener is None else opener(values, name, index)
 
 
