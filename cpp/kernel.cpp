@@ -68,7 +68,7 @@ Index sweep_tiles(const Sweep& sweep, Index begin, Index end, void* workspace) {
             for (Index j = 0; j < plan.classes; ++j) tile.mass[j] = kind.absent;
         load_values<S>(sweep.source, first, rows, tile);
         kind.to_masses(tile);
-        if (delivery.notices(any(tile.missing | ~tile.valid)))
+        if (delivery.notices(any(tile.missing | ~tile.valid | signs_of(tile.label))))
             if (const Index bad = delivery.first_bad(rows); bad != no_bad_row) return first + bad;
         if (plan.map) calibrate(tile, plan.map);
         P* own = results;

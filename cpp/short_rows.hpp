@@ -76,12 +76,19 @@ ORDMAP_INLINE void compute_part(const Tile<LeanPack<T>>& tile, const double* par
     for (int i = 0; i < outputs; ++i) part_of<T>(*results++, part) = out[i];
 }
 
-enum class Found { plain, missing, doubtful };
+template <class P>
+[[gnu::noinline]] bool is_deliverable(Delivery<P>& delivery) {
+    delivery.tile.missing = delivery.tile.total != delivery.tile.total;
+    return delivery.first_bad(P::rows) == no_bad_row;
+}
 
-// Fills the results and the totals of the tile that starts at row `first`.
+// Delivers whole tiles from row `begin`, which is row `first` of the source. Returns the row at
+// which it stopped: near the end, or near a row that needs a closer look.
 template <class T, int Classes, bool ByRows, class... Steps>
-[[gnu::flatten]] Found compute_short(const ShortPlan<T>& given, Index first,
-                                     Tile<LongPack<T>>& whole, LongPack<T>* results) {
+[[gnu::flatten]] Index sweep_short(const ShortPlan<T>& given, Index first, Index begin, Index end,
+                                   Delivery<LongPack<T>>& delivery) {
+    Tile<LongPack<T>>& whole = delivery.tile;
+    LongPack<T>* const results = delivery.results;
     using P = LeanPack<T>;
     static constexpr std::int32_t slots[most_short_classes] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                                8, 9, 10, 11, 12, 13, 14, 15};
@@ -100,38 +107,45 @@ template <class T, int Classes, bool ByRows, class... Steps>
                         given.source.row_stride, size, ByRows ? nullptr : columns};
     const P least_total = given.least_total, most_total = given.most_total;
 
-    Mask<P> doubts = 0;
-    P sum = 0;
+    for (; begin + longest_tile <= end; begin += longest_tile) {
+        if (ByRows && !pieces_fit<T>(source, Classes, first, longest_tile)) break;
+        delivery.load(begin, longest_tile);
+        P odd = 0;  // NaN where a total is, and negative where a label is
 #pragma GCC unroll 1
-    for (int part = 0; part < longest_tile / P::rows; ++part, first += P::rows) {
-        P memory[Tile<P>::packs_needed(Classes)];
-        Tile<P> tile(plan, memory);
-        if constexpr (ByRows) {
-            const Index ahead = (first + 8192 / (Classes * size)) * source.row_stride;
-            for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
-            load_rows<T>(source, first, tile);
-            if (__builtin_expect(moves != nullptr, false)) reorder<Classes>(moves, tile);
-        } else {
-            // The processor follows a few columns by itself, and needs only the last step.
-            constexpr Index lead = Classes <= 10 ? 320 : 1024;
-            for (const Column& column : columns) prefetch(column.data, first * size + lead);
-            load_columns<T, P, true>(source, first, tile);
+        for (int part = 0; part < longest_tile / P::rows; ++part, first += P::rows) {
+            P memory[Tile<P>::packs_needed(Classes)];
+            Tile<P> tile(plan, memory);
+            if constexpr (ByRows) {
+                const Index ahead = (first + 8192 / (Classes * size)) * source.row_stride;
+                for (int c = 0; c < Classes; ++c) prefetch(source.data, ahead + c * cache_line);
+                load_rows<T>(source, first, tile);
+                if (__builtin_expect(moves != nullptr, false)) reorder<Classes>(moves, tile);
+            } else {
+                // The processor follows a few columns by itself, and needs only the last step.
+                constexpr Index lead = Classes <= 10 ? 320 : 1024;
+                for (const Column& column : columns) prefetch(column.data, first * size + lead);
+                load_columns<T, P, true>(source, first, tile);
+            }
+            tile.label = part_of<T>(whole.label, part);
+            part_of<T>(whole.total, part) = tile.total;
+            const P leeway =
+                minimum(minimum(tile.total - least_total, most_total - tile.total), P(0));
+            if (rarely_any(signs_of(leeway) | tile.signs)) return begin;
+            odd = fma(tile.total, P(0), minimum(tile.label, odd));
+            LongPack<T>* next = results;
+            const auto* own = parameters;
+            (compute_part<Steps, Classes, T>(tile, *own++, part, next), ...);
         }
-        tile.label = part_of<T>(whole.label, part);
-        sum += part_of<T>(whole.total, part) = tile.total;
-        const P leeway = minimum(tile.total - least_total, most_total - tile.total);
-        doubts |= signs_of(minimum(leeway, P(0))) | tile.signs;
-        LongPack<T>* next = results;
-        const auto* own = parameters;
-        (compute_part<Steps, Classes, T>(tile, *own++, part, next), ...);
+        if (delivery.notices(any(~(odd >= 0))) && !is_deliverable(delivery)) break;
+        delivery.deliver(begin, 0, longest_tile);
     }
-    return rarely_any(doubts) ? Found::doubtful : any(sum != sum) ? Found::missing : Found::plain;
+    return begin;
 }
 
 // How a sweep takes the short way. It cannot where `compute` is null.
 template <class T>
 struct ShortWay {
-    Found (*compute)(const ShortPlan<T>&, Index, Tile<LongPack<T>>&, LongPack<T>*) = nullptr;
+    Index (*compute)(const ShortPlan<T>&, Index, Index, Index, Delivery<LongPack<T>>&) = nullptr;
 
     explicit ShortWay(const Sweep& sweep) {
         const Plan& plan = sweep.plan;
@@ -142,7 +156,6 @@ struct ShortWay {
             find(sweep, UnrolledPlans{});
     }
 
-    // Returns the row at which it stopped: near the end, or near a row that needs a closer look.
     Index run(const Sweep& sweep, Index begin, Index end, void* workspace) const {
         using P = LongPack<T>;
         const Plan& plan = sweep.plan;
@@ -150,23 +163,17 @@ struct ShortWay {
         Tile<P> tile(plan, results + Delivery<P>::packs_needed(plan));
         tile.valid = ~Mask<P>(0);
         Delivery<P> delivery(sweep, tile, results);
-        T* const copy = &(*tile.spare(0))[0];
         const Source& source = sweep.source;
-        const bool stages = needs_staging(source), by_rows = lies_by_rows(source);
-        const ShortPlan<T> in_place = short_plan(plan, source),
-                           copied = short_plan(plan, staged(source, plan.width, P::rows, copy));
+        const ShortPlan<T> in_place = short_plan(plan, source);
+        if (!needs_staging(source)) return compute(in_place, begin, begin, end, delivery);
+        T* const copy = &(*tile.spare(0))[0];
+        const ShortPlan<T> copied = short_plan(plan, staged(source, plan.width, P::rows, copy));
         for (; begin + P::rows <= end; begin += P::rows) {
             Index first = begin;
-            const bool copies = stages && stage(source, plan.width, first, P::rows, P::rows, copy);
-            if (by_rows && !copies && !pieces_fit<T>(source, plan.width, first, P::rows)) break;
-            delivery.load(begin, P::rows);
-            const Found found = compute(copies ? copied : in_place, first, tile, results);
-            if (found == Found::doubtful) break;
-            if (delivery.notices(found == Found::missing)) {
-                tile.missing = tile.total != tile.total;
-                if (delivery.first_bad(P::rows) != no_bad_row) break;
-            }
-            delivery.deliver(begin, 0, P::rows);
+            const bool copies = stage(source, plan.width, first, P::rows, P::rows, copy);
+            if (compute(copies ? copied : in_place, first, begin, begin + P::rows, delivery) ==
+                begin)
+                break;
         }
         return begin;
     }
@@ -212,8 +219,8 @@ struct ShortWay {
     void choose(Index classes, bool by_rows) {
         if constexpr (Classes > 2)
             if (classes < Classes) return choose<Classes - 1, Steps...>(classes, by_rows);
-        compute = by_rows ? compute_short<T, Classes, true, Steps...>
-                          : compute_short<T, Classes, false, Steps...>;
+        compute = by_rows ? sweep_short<T, Classes, true, Steps...>
+                          : sweep_short<T, Classes, false, Steps...>;
     }
 };
 

@@ -11,8 +11,6 @@ namespace ordmap::ORDMAP_ISA {
 template <class P>
 class Delivery {
     const Sweep& sweep;
-    Tile<P>& tile;
-    P* const results;
     bool flawless = true, odd_addends = false, marked = false, in_lanes = false;
     LaneSums<P>* lane_sums = nullptr;
     Wide<P> weight;
@@ -20,6 +18,9 @@ class Delivery {
     std::int32_t groups[P::rows] = {};
 
   public:
+    Tile<P>& tile;
+    P* const results;
+
     // `results_` has room for packs_needed.
     Delivery(const Sweep& sweep_, Tile<P>& tile_, P* results_)
         : sweep(sweep_), tile(tile_), results(results_) {
@@ -46,9 +47,9 @@ class Delivery {
         if (sweep.groups.item_size || sweep.weights.data) load_addends(first, rows);
     }
 
-    // Whether any row is out of the ordinary, if `flawed` says so of their numbers.
+    // Whether any row is out of the ordinary, where `flawed` says so of their numbers and labels.
     ORDMAP_INLINE bool notices(bool flawed) {
-        flawless = !flawed && !odd_addends && !any(signs_of(tile.label));
+        flawless = !flawed && !odd_addends;
         return !flawless;
     }
 
@@ -68,14 +69,9 @@ class Delivery {
     // The rows before `fresh` were delivered with the tile before.
     ORDMAP_INLINE void deliver(Index first, Index fresh, Index rows) {
         if (sweep.tables) return add_all(first, fresh, rows);
-        P* own = results;
-        for (Index s = 0; s < sweep.plan.step_count; own += sweep.plan.steps[s++].outputs) {
-            const Step& step = sweep.plan.steps[s];
-            if (!flawless)
-                blank(step.labelled ? without_label() : tile.missing, own, step.outputs,
-                      sweep.outputs[s].missing);
-            store(sweep.outputs[s], first, rows, own, step.outputs);
-        }
+        if (flawless && sweep.plan.step_count == 1)
+            return store(*sweep.outputs, first, rows, results, sweep.plan.outputs);
+        store_all(first, rows);
     }
 
   private:
@@ -112,6 +108,18 @@ class Delivery {
         marks[kept_mark] = marks[weighed_mark] = indicator<P>(kept);
         marks[dropped_mark] = indicator<P>(present & left_out & ~ignored);
         marks[ignored_mark] = indicator<P>(present & ignored);
+    }
+
+    [[gnu::noinline]] void store_all(Index first, Index rows) {
+        P* own = results;
+        for (Index s = 0; s < sweep.plan.step_count; own += sweep.plan.steps[s++].outputs) {
+            const Step& step = sweep.plan.steps[s];
+            const Output& output = sweep.outputs[s];
+            if (!flawless)
+                blank(step.labelled ? without_label() : tile.missing, own, step.outputs,
+                      output.missing);
+            store(output, first, rows, own, step.outputs);
+        }
     }
 
     [[gnu::noinline]] void add_all(Index first, Index fresh, Index rows) {

@@ -90,8 +90,10 @@ constexpr Index most_counted_cells = vector_bytes == 64 ? 64 : 0;
 ORDMAP_INLINE void count_cells(const std::int32_t* cells, Index size, double* sums) {
     Vector<std::int8_t, longest_tile> bytes;
     for (int row = 0; row < longest_tile; ++row) bytes[row] = std::int8_t(cells[row]);
+    std::int32_t counts[longest_tile];
     for (Index cell = 0; cell < size; ++cell)
-        sums[cell] += native::count_of(std::int8_t(cell), bytes);
+        counts[cell] = native::count_of(std::int8_t(cell), bytes);
+    for (Index cell = 0; cell < size; ++cell) sums[cell] += counts[cell];
 }
 
 // The tile starts at row `first`, and its rows `begin` to `end` have not been added before.

@@ -1,5 +1,7 @@
 """From labelled rows to a calibration: which rows serve the map, and which the guarantee."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

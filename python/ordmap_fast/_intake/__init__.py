@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import ArrayMatrix, array_column
+from .arrays import ArrayColumn, ArrayMatrix, array_column
 from .column import Column
 from .device import DeviceColumn, DeviceMatrix, place_of
 from .matrix import Matrix, without_axis
@@ -93,9 +93,12 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
 
 def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     """Open an argument that has one value for each row of `matrix`."""
-    if is_xarray(values):
-        values = aligned(values, name, matrix)
-    column = as_column(values, name, matrix.index)
+    column: Column
+    if type(values) is np.ndarray:
+        column = ArrayColumn(values, name)
+    else:
+        own = aligned(values, name, matrix) if is_xarray(values) else values
+        column = as_column(own, name, matrix.index)
     if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
     raise mismatch(column, matrix)

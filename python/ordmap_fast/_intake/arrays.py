@@ -76,9 +76,10 @@ class ArrayMatrix(Matrix):
         if axis != -1:
             array = np.moveaxis(array, as_axis(axis, array.ndim), -1)
         self._choose_type(array.dtype)
-        self.shape, self.width = array.shape[:-1], array.shape[-1]
-        self.in_place = _is_readable(array)
-        self._array = array if array.ndim == 2 else _merge_row_axes(array)
+        shape, self.in_place, self._array = array.shape, _is_readable(array), array
+        self.shape, self.width = shape[:-1], shape[-1]
+        if len(shape) != 2:
+            self._array = _merge_row_axes(array)
         if self._array.ndim > 2:
             run = self._array.shape[-2]
             if run * self.width >= _SHORTEST_RUN:
@@ -154,13 +155,12 @@ class ArrayColumn(Column):
         self.name, self.shape = name, array.shape
         self._array = array.reshape(-1) if array.ndim != 1 and array.flags.c_contiguous else array
         self._categories, self.coded = categories, categories is not None
-        self.in_place = (
-            type(array) is np.ndarray
-            and self._array.ndim == 1
-            and array.dtype.kind == "i"
-            and array.dtype.isnative
-            and array.flags.aligned
-        )
+
+    @property
+    def in_place(self) -> bool:  # type: ignore[override]
+        array = self._array
+        integers = array.dtype.kind == "i" and array.dtype.isnative and array.flags.aligned
+        return type(array) is np.ndarray and array.ndim == 1 and integers
 
     def read(self, start: int, stop: int) -> np.ndarray | Factor:
         piece = (self._array if self._array.ndim == 1 else self._array.flat)[start:stop]

@@ -31,7 +31,8 @@ def crps(
     >>> crps([2, 0], [[0.25, 0.25, 0.5], [0, 0, 1]])
     array([0.3125, 2.    ])
     """
-    arguments = (normalize, threshold_weights)
+    plain = normalize is False and threshold_weights is None
+    arguments = () if plain else (normalize, threshold_weights)
     return per_row(crps_figure, arguments, required(y_true, "crps"), proba, keywords)
 
 
