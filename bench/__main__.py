@@ -15,12 +15,10 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import containers, headline, job, resources, sweep
+from bench import containers, headline, job, pages, resources, summary, sweep
 from ordmap_fast._backends.cpp import instruction_set
 
-DOCS = Path(__file__).parents[1] / "docs"
-
-all_cores = cache(headline.run)
+all_cores, whole_job = cache(headline.run), cache(job.run)
 
 
 def hardware():
@@ -39,7 +37,8 @@ def hardware():
 PARTS = {
     "hardware": hardware,
     "headline": lambda: headline.table(all_cores()),
-    "job": job.table,
+    "job": lambda: job.table(whole_job()),
+    "summary": lambda: summary.table(all_cores(), whole_job()),
     "one-core": lambda: headline.table(headline.run(headline.MAIN_JOB, one_core=True)),
     "avx2": lambda: headline.table(headline.run(headline.MAIN_JOB, ORDMAP_ISA="avx2")),
     "sizes": sweep.against_numpy,
@@ -52,13 +51,11 @@ PARTS = {
 
 
 def write(name, text):
-    """Replace what stands between a part's two markers, and leave the prose around them."""
-    page = DOCS / "performance.md"
-    before, _, rest = page.read_text().partition(f"<!-- {name} -->\n")
-    after = rest[rest.index("<!-- end -->") :]
-    page.write_text(f"{before}<!-- {name} -->\n{text}\n{after}")
+    pages.write("docs/performance.md", name, text)
+    if name == "summary":
+        pages.write("README.md", name, text)
     if name == "headline":
-        headline.draw(all_cores(), DOCS / "images" / "performance.png")
+        headline.draw(all_cores(), pages.ROOT / "docs/images/performance.png")
 
 
 def main():

@@ -131,9 +131,11 @@ def measure(classes, dtype, rows):
             yield f"`ord_map` of {name}, time over float32 rows", slowdown
 
 
-def table(rows=ROWS):
-    columns = [dict(measure(classes, dtype, rows)) for classes, dtype in CASES]
-    lines = [
-        [name, *(figure(c[name]) if name in c else "" for c in columns)] for name in columns[-1]
-    ]
-    return markdown(["", *(f"K={k} f{dtype[-2:]}" for k, dtype in CASES)], lines)
+def run(rows=ROWS):
+    return {case: dict(measure(*case, rows)) for case in CASES}
+
+
+def table(columns):
+    names = columns[CASES[-1]]
+    rows = [[n, *(figure(own[n]) if n in own else "" for own in columns.values())] for n in names]
+    return markdown(["", *(f"K={k} f{dtype[-2:]}" for k, dtype in columns)], rows)

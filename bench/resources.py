@@ -54,6 +54,15 @@ def tenfold_time(name, rows):
     return many / few
 
 
+def tenfold_groups(groups):
+    y, p = predictions(100 * groups, 5, "float32")
+    keys, few = np.random.default_rng(0).integers(10 * groups, size=len(y)), 10 * groups
+    calls = [partial(OURS["evaluate"], y[:few], p[:few], by=keys[:few] // 10)]
+    calls.append(partial(OURS["evaluate"], y, p, by=keys))
+    few, many = np.min([best_seconds(*calls) for _ in range(2)], axis=0)
+    return many / few
+
+
 def seconds_to_interrupt():
     p = np.broadcast_to(predictions(1, 100)[1], (100_000_000, 100))
     OURS["unimodality_deviation"](None, p[:1])
@@ -89,6 +98,8 @@ def table(rows=100_000_000):
     for name in "ord_map", "unimodality_deviation":
         label = f"Time of {rows // 2:,} rows over {rows // 20:,}, `{name}`"
         add(label, tenfold_time, name, rows // 20, backends=BACKENDS[:2])
+    label = "Time of a million groups of ten rows over 100,000, `evaluate(by=)`"
+    add(label, tenfold_groups, 100_000, backends=BACKENDS[:1])
     add("Seconds from Ctrl-C to `KeyboardInterrupt`", seconds_to_interrupt)
     imported = f"`import ordmap_fast` takes {import_milliseconds():.0f} ms on top of NumPy."
     return markdown(["Backend", *(f"`{name}`" for name in BACKENDS)], body) + "\n\n" + imported

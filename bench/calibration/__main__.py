@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import tempfile
 from functools import partial
 from importlib.metadata import version
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from bench.__main__ import DOCS, hardware
+from bench.__main__ import hardware
 from bench.calibration import quality, simulated
 from bench.calibration.predictions import HALVES
 
@@ -22,12 +21,6 @@ WITHOUT_DATA = {
 }
 WITH_DATA = {half: partial(quality.tables, names=names) for half, names in HALVES.items()}
 WITH_DATA["agreement"] = partial(quality.agreement, names=HALVES["published"])
-
-
-def write(name, text):
-    page = DOCS / "calibration.md"
-    marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda _: text + "\n", page.read_text("utf-8"), count=1), "utf-8")
 
 
 def main():
@@ -46,7 +39,7 @@ def main():
             text = runs[name]()
         print(name, text, sep="\n", end="\n\n", flush=True)
         if options.write:
-            write(name, text)
+            pages.write("docs/calibration.md", name, text)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ from ._rows.scores import brier, crps, entropy, log_loss
 from ._rows.several import score
 from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviation
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Backend",
