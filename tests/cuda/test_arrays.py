@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
 from ordmap_fast._backends import cuda
-from ordmap_fast._intake.device import Torch
+from ordmap_fast._intake.device import Jax, Torch
 from tests.cuda.gpu import mover
 from tests.cuda.host import on_host
 from tests.cuda.test_kernel import assert_same_report
@@ -321,3 +321,22 @@ def test_more_than_two_billion_rows_are_counted_exactly():
 def test_a_result_too_large_for_the_device_says_so(put):
     with pytest.raises(RuntimeError, match="memory"):
         om.ord_map(put(P[:1]).expand(1 << 50, 4))
+
+
+@pytest.mark.parametrize(("handle", "code"), [(0, 1), (2, 2), (4096, 4096)])
+def test_dlpack_is_asked_for_the_default_stream_by_its_own_code(handle, code):
+    pytest.importorskip("cuda.core")
+    asked = []
+
+    class Exporter:
+        shape = P.shape
+
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __dlpack__(self, stream=None, **options):
+            asked.append(stream)
+            return P.__dlpack__(**options)
+
+    address, _ = Jax(0, handle, None, None).memory(Exporter())
+    assert (address, asked) == (P.ctypes.data, [code])

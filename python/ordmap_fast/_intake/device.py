@@ -18,6 +18,7 @@ from .column import Column, Factor
 from .matrix import Matrix
 
 _CUDA = 2  # DLPack's code for the ordinary memory of an NVIDIA GPU.
+_DEFAULT_STREAM = 1  # Its code for the stream whose handle is 0, a code that it forbids.
 _TYPES = {dtype.name: dtype for dtype in map(np.dtype, "?bhiqBHIQefd")} | {"bfloat16": BFLOAT16}
 
 
@@ -54,7 +55,7 @@ class Library(ABC):
         with needs_extra("cuda"):
             from cuda.core.utils import StridedMemoryView
         with self.active():
-            view = StridedMemoryView.from_dlpack(array, stream_ptr=self.stream)
+            view = StridedMemoryView.from_dlpack(array, stream_ptr=self.stream or _DEFAULT_STREAM)
         packed = np.cumprod([1, *array.shape[::-1]])[-2::-1].tolist()
         return view.ptr, view.strides or packed
 
