@@ -161,3 +161,8 @@ def test_a_calibration_says_what_it_does_and_promises():
         "probabilities  left alone",
         "intervals      mean miss of at most 0.1 steps, from 50 rows (always the whole scale)",
     ]
+
+
+def test_a_map_that_could_overflow_is_refused():
+    with pytest.raises(ValueError, match=r"none beyond 1e\+100"):
+        Calibration(class_count=2, method="ordinal", map=(1e-6, 1e308, 1e308, *[0.0] * 5))

@@ -12,6 +12,7 @@ from .guarantee import LEAST_TAIL, Guarantee
 from .scaling import LEAST_FLOOR
 
 METHODS = ("ordinal", "temperature", None)
+_LARGEST = 1e100  # With larger numbers, a map could overflow to NaN.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +63,12 @@ class Calibration:
         if numbers is not None and not (
             type(numbers) is tuple
             and len(numbers) == 1 + FEATURE_COUNT + size
-            and all(map(math.isfinite, numbers))
+            and all(abs(number) <= _LARGEST for number in numbers)
             and numbers[0] >= LEAST_FLOOR
         ):
             raise ValueError(
-                f"map must be a positive floor and {FEATURE_COUNT + size} finite numbers"
+                f"map must be a positive floor and {FEATURE_COUNT + size} finite numbers,"
+                f" none beyond {_LARGEST:g}"
             )
         if (tail, self.coverage, self.miss_distance) != (None, None, None):
             Guarantee(self.coverage, self.miss_distance, size)
