@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -105,3 +106,13 @@ def test_the_profile_adds_to_a_new_one(load, values):
         assert total.unimodality_rate == 60 / 80
         assert total.gains(1).observed == pytest.approx([(60 * gain + 20) / 80])
         assert_allclose(total.farthest.proba, [0.45, 0.2, 0.35])
+
+
+def test_a_report_of_no_rows_leaves_a_new_one_as_it_is():
+    stored = sys.modules["ordmap_fast._report"].Report()
+    rule = om.RuleReport(np.zeros((2, 2), int))
+    stored.__setstate__(
+        {"classes": (0, 1), "n": 0, "dropped": 0, "ord_map": rule, "mode": rule, "_sums": [0] * 7}
+    )
+    new = om.evaluate([0, 1], [[0.5, 0.5], [0.25, 0.75]])
+    assert stored + new == new

@@ -30,15 +30,16 @@ class _Sums(tuple):
 
 
 class _Report:
-    """What it did not add up is NaN."""
+    """What it did not add up is NaN, unless there was nothing to add."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         size, median, mode = len(state["classes"]), state["ord_map"], state["mode"]
         sums = dict(zip(_SUMS, state["_sums"][: 7 if median else 4], strict=False))
-        sums |= {"kept": state["n"], "dropped": state["dropped"], "shares": [np.nan] * size}
-        tables = {"ord_map": Dense({"weight": np.full((1, 1, size), np.nan)})}
+        unknown = np.nan if sums["weight"] else 0.0
+        sums |= {"kept": state["n"], "dropped": state["dropped"], "shares": [unknown] * size}
+        tables = {"ord_map": Dense({"weight": np.full((1, 1, size), unknown)})}
         if median:
-            sums["weight² crps²"] = np.nan
+            sums["weight² crps²"] = unknown
             tables = {"ord_map": median._table, "mode": mode._table}
         rows = Dense({name: np.array([value], float) for name, value in sums.items()})
         weighted = bool(median and median._weighted)

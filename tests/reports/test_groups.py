@@ -338,3 +338,41 @@ def test_a_profile_takes_a_fraction_of_the_memory_of_its_rows():
     om.Profile.of(y, p)
     y, p = np.resize(y, 100_000), np.resize(p, (100_000, 100))
     assert peak_of(lambda: om.Profile.of(y, p, threads=1)) < p.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        np.array(["2020-01-01", "NaT", "2020-01-01"], "M8[D]"),
+        np.array(["2020-01-01", "NaT", "2020-01-01"], "M8[ns]"),
+        np.array([1, "NaT", 1], "m8[h]"),
+        np.array([0.5, np.nan, 0.5]),
+    ],
+)
+def test_a_group_is_found_by_the_entry_of_its_key_column(keys):
+    rows = [0, 1, 1], [[0.5, 0.5]] * 3
+    one, two = om.evaluate(*rows, by=keys), om.evaluate(*rows, by={"a": keys, "b": [7] * 3})
+    assert [one[key].n for key in keys] == [two[key, 7].n for key in keys] == [2, 1, 2]
+    assert "other" not in one
+
+
+def test_a_distant_date_survives_adding_times_of_a_finer_unit():
+    far, near = np.array(["9999-12-31"], "M8[D]"), np.array(["2020-01-01"], "M8[ns]")
+    both = sum(om.evaluate([0], [[0.5, 0.5]], by=keys) for keys in (far, near))
+    assert set(both) == {dt.date(9999, 12, 31), dt.datetime(2020, 1, 1)}
+
+
+def test_keys_that_no_row_has_get_no_confusion_matrix():
+    reports = om.evaluate([0, 5], np.eye(200)[[3, 4]], by=[250, 0])
+    tracemalloc.start()
+    found = reports.to_dict()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found[250]["mode"]["confusion"][0][3] == found[0]["mode"]["confusion"][5][4] == 1
+    assert peak < 20e6  # A matrix for each key from 0 to 250 takes 80 MB.
+
+
+def test_a_rules_report_adds_only_to_another():
+    report = om.evaluate([0], [[0.5, 0.5]])
+    with pytest.raises(TypeError, match="unsupported operand"):
+        report.mode + report

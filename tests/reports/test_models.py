@@ -366,3 +366,17 @@ def test_dask_frames_are_paired_by_name_and_checked_as_local_ones_are():
         compare(lazy["y"], first, b)
     with pytest.raises(ValueError, match="index"):
         compare(lazy["y"], first, frame[columns][::-1]).compute()
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_weights_whose_squares_are_out_of_range_never_give_false_certainty(unit):
+    y, noisy, truth = rows()
+    models, weights, clusters = {"a": noisy, "b": truth}, np.full(len(y), unit), np.arange(len(y))
+    assert np.isnan(om.evaluate(y, noisy, weights).crps_standard_error)
+    assert np.isnan(om.compare_models(y, models, sample_weight=weights)["b"].crps.p_value)
+    found = om.reliability(y, truth, weights)
+    assert np.isnan(found.noise)
+    assert not found.beyond_noise
+    clustered = om.compare_models(y, models, clusters, sample_weight=weights)["b"].crps
+    expected = stats.sem(om.crps(y, truth) - om.crps(y, noisy))
+    assert clustered.standard_error == pytest.approx(expected)

@@ -110,13 +110,14 @@ def _sample(
         own = (lots, np.nan_to_num(labels).astype(np.intp), weight, rows)
         return own if kept.all() else tuple(column[kept] for column in own)
 
-    parts = [(np.empty(0), np.empty(0, np.intp), np.empty(0), np.empty((0, scale.size)))]
+    none = np.empty(0), np.empty(0, np.intp), np.empty(0), np.empty((0, scale.size))
+    parts: list[tuple[np.ndarray, ...]] = [none]
     sweep.each(draw, parts.append)
     classes = tuple(scale.classes) if scale.named else None
     moved = list(scale.slots) != list(range(scale.size))
     moved &= not sweep.setup.plan.reading.by_threshold
     order = tuple(scale.classes[slot] for slot in scale.slots) if moved else None
-    return _Sample((), most, count, entropy, classes, order).with_rows(parts)  # type: ignore[arg-type]
+    return _Sample((), most, count, entropy, classes, order).with_rows(parts)
 
 
 def _fitted(settings: dict[str, Any], sample: _Sample) -> Calibration:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -54,11 +54,11 @@ class Sweep:
         if kind == "cdf" and not self.setup.scale.named and keywords.get("columns") is None:
             refuse_closed_cdf([matrix])
 
-    def asking(self, recipe: Recipe, **changed: Any) -> "Sweep":
+    def asking(self, recipe: Recipe, **changed: Unpack[Keywords]) -> "Sweep":
         """Return a sweep of the same rows for another recipe."""
-        other, labels, keywords = copy(self), self.labels, {**self.keywords, **changed}
+        other, labels, keywords = copy(self), self.labels, self.keywords | changed
         declared = None if labels is None else labels.order
-        other.setup = recall(recipe, (), self.matrix, labels is not None, declared, keywords)  # type: ignore[arg-type]
+        other.setup = recall(recipe, (), self.matrix, labels is not None, declared, keywords)
         return other
 
     def column(self, values: Any, name: str) -> Column | None:

@@ -74,13 +74,16 @@ class RuleReport(Summary):
     @property
     def confusion(self) -> np.ndarray:
         """``confusion[true, predicted]``: counts, or sums of sample weights."""
-        matrix = self._matrices()[0]
+        (matrix,) = self._matrices([0])
         return np.frombuffer(matrix.tobytes(), matrix.dtype).reshape(matrix.shape)
 
-    def _matrices(self) -> np.ndarray:
-        group, (true, decided), weights = self._cells
-        matrices = np.zeros(self._sparse.shape, float if self._weighted else np.int64)
-        matrices[group, true, decided] = weights
+    def _matrices(self, groups: Any) -> np.ndarray:
+        """Return those of `groups`, which include all that have rows."""
+        (group, (true, decided), weights), (count, *shape) = self._cells, self._sparse.shape
+        places = np.empty(count, np.intp)
+        places[groups] = np.arange(len(groups))
+        matrices = np.zeros((len(groups), *shape), float if self._weighted else np.int64)
+        matrices[places[group], true, decided] = weights
         return matrices
 
     @cached_property
@@ -132,6 +135,8 @@ class RuleReport(Summary):
         return metrics | {"confusion": self.confusion.tolist()}
 
     def __add__(self, other: "RuleReport") -> "RuleReport":
+        if not isinstance(other, RuleReport):
+            return NotImplemented
         if (self._values, self._sparse.shape) != (other._values, other._sparse.shape):
             raise ValueError("cannot add the decisions of different scales")
         table = self._table.plus(other._table, np.arange(1), 1)

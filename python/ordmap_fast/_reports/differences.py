@@ -111,8 +111,8 @@ class ModelComparison(Summary, Mapping[Any, Differences]):
             )
         count, mean = self.cluster_count or 0, ratio(total, weight)
         residuals = self._clusters["difference"] - self._clusters["weight"][:, None, None] * mean
-        spread = np.einsum("gms,gms->ms", residuals, residuals)
-        return count, ratio(np.sqrt(spread * ratio(count, count - 1)), weight)
+        shares = ratio(residuals, weight)
+        return count, np.sqrt(np.einsum("gms,gms->ms", shares, shares) * ratio(count, count - 1))
 
     @cached_property
     def _found(self) -> dict[Any, Differences]:

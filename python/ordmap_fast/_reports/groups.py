@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._intake.frames import Library, gathered
-from .keys import in_order, listed
+from .keys import as_listed, in_order, listed
 from .report import Report
 from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
@@ -96,6 +96,9 @@ class Reports(Summary, Mapping[Any, Report]):
         return dict(zip(self._keys(self._groups), self._groups.tolist(), strict=True))
 
     def __getitem__(self, key: Any) -> Report:
+        if key not in self._places:
+            several = len(self.by) > 1 and type(key) is tuple
+            key = tuple(map(as_listed, key)) if several else as_listed(key)
         return self._report(self._places[key])
 
     def __iter__(self) -> Iterator[Any]:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,15 @@ Keys = dict[Any, np.ndarray]
 """For each key column, each group's value."""
 
 
-class Grouping(NamedTuple):
+@dataclass(frozen=True)
+class Grouping:
     """Each row's group, and each group's keys. A group may have no row."""
 
     codes: Codes
     keys: Keys
 
     @property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         return len(next(iter(self.keys.values())))
 
 
@@ -55,9 +57,9 @@ def joined(
     if all(_same(own[name], other[name]) for name in own):
         return dict(own), np.arange(len(next(iter(own.values()), [None])))
     both = {name: _concatenated(own[name], other[name]) for name in own}
-    codes, keys = grouping = _grouped(both, 0)
+    grouping = _grouped(both, 0)
     known = len(next(iter(own.values())))
-    groups, places = codes.indices(grouping.count), np.full(grouping.count, -1)
+    groups, places = grouping.codes.indices(grouping.count), np.full(grouping.count, -1)
     places[groups[:known]] = np.arange(known)
     new = np.flatnonzero(places[groups[known:]] < 0) + known
     places[groups[new]] = known + np.arange(len(new))
@@ -86,6 +88,11 @@ def listed(values: np.ndarray) -> list[Any]:
     return plain if values.dtype.kind in "biuUS" else [None if is_missing(v) else v for v in plain]
 
 
+def as_listed(key: Any) -> Any:
+    """Return an entry of a key column as `listed` gives it."""
+    return listed(np.array([key]) if isinstance(key, np.generic) else _objects([key]))[0]
+
+
 def _times(values: np.ndarray) -> list[Any]:
     """Return dates, times or durations, but NumPy's own for any that Python's cannot hold."""
     coarse = values
@@ -101,7 +108,13 @@ def _same(own: np.ndarray, other: np.ndarray) -> bool:
 
 def _concatenated(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     if own.dtype.kind == other.dtype.kind:
-        return np.concatenate([own, other])
+        both = np.concatenate([own, other])
+        # A distant time wraps round in a finer unit.
+        pairs = zip((own, other), np.split(both, [len(own)]), strict=True)
+        if both.dtype.kind not in "mM" or all(
+            np.array_equal(old, new.astype(old.dtype), equal_nan=True) for old, new in pairs
+        ):
+            return both
     return _objects(listed(own) + listed(other))
 
 

@@ -80,7 +80,7 @@ def _compare(
     sweeps, columns = lined_up(_request, (eps,), y_true, models, given)
     first, weights = next(iter(sweeps.values())), columns.pop("sample_weight", None)
     grouping = grouped(columns, 256 + first.size // 16) if columns else None
-    lacking = grouping and _without_key(grouping)
+    lacking = _without_key(grouping) if grouping else None
     by_cluster = np.zeros((1 + (len(sweeps) - 1) * _SCORES, grouping.count if grouping else 0))
 
     def work(start: int, stop: int) -> tuple[dict[str, Any], Any, Any]:

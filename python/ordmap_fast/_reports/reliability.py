@@ -15,7 +15,7 @@ from .._rows.calling import required
 from .._rows.scores import crps_figure
 from .adding import add_up, row_counts, summarised, summary_sweep
 from .summary import Line, Summary, cell, scale_text
-from .totals import Totals, ratio
+from .totals import Totals, keeps_digits, ratio
 
 BINS, PIT_BINS = 1024, 20
 # The edges lie just under the round numbers, so that rounding does not part equal forecasts.
@@ -183,6 +183,8 @@ class Reliability(Summary):
     @cached_property
     def _perfect(self) -> list[np.ndarray]:
         """Each threshold's sorted miscalibrations, for labels drawn from its own forecasts."""
+        if not keeps_digits(self._totals.dense("threshold 0")["weight²"].sum()):
+            return [np.array([np.nan])] * len(self._bins)
         rng, size = np.random.default_rng(0), sum(len(bins.rows) for bins in self._bins)
         count = round(1 / FALSE_ALARMS)
         count *= min(1 + _SIMULATED_BINS // (1 + count * size), 50)

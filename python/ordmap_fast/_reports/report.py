@@ -161,9 +161,10 @@ class Report(Summary):
         dicts = [{"classes": list(self.classes)} | own for own in rows(self._columns())]
         for name in RULES:
             rule = getattr(self, name)
-            own = rows(rule._columns() | {"confusion": rule._matrices()}) if rule else None
+            own = rule and rows(rule._columns())
+            matrices = rule and rule._matrices(groups).tolist()
             for place, each in enumerate(dicts):
-                each[name] = own and own[place]
+                each[name] = rule and own[place] | {"confusion": matrices[place]}
         return dicts
 
     def to_dict(self, flat: bool = False) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request
 from .._engine.sweep import Sweep
 from .._errors import RowError
+from .._intake import open_column
 from .._intake.column import factorize, is_missing
 from .._rows.calling import required
 from ..extras import needs_extra
@@ -89,7 +90,7 @@ def _totals(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Totals
 
 
 def _first_without_group(sweep: Sweep, groups: Any) -> int:
-    codes, keys = factorize(sweep.column(groups, "groups").read(0, sweep.size))  # type: ignore[union-attr]
+    codes, keys = factorize(open_column(groups, "groups", sweep.matrix).read(0, sweep.size))
     _, labels = outs = sweep.room(sweep.size)
     sweep.fill_all(outs)
     return int((np.array([*map(is_missing, keys), True])[codes] & (labels >= 0)).argmax())

@@ -83,4 +83,10 @@ def standard_error(count: Any, weight: Any, total: Any, *squares: Any) -> np.nda
     mean, (plain, linear, square) = ratio(total, weight), squares
     with np.errstate(all="ignore"):
         spread = np.maximum(square - 2 * mean * linear + mean**2 * plain, 0)
-        return ratio(np.sqrt(spread * ratio(count, count - 1)), weight)
+        error = ratio(np.sqrt(spread * ratio(count, count - 1)), weight)
+    return np.where(keeps_digits(plain), error, np.nan)
+
+
+def keeps_digits(squared_weights: Any) -> Any:
+    """Return whether a sum of them is clear of underflow and overflow, and so tells of noise."""
+    return (squared_weights > 1e-270) & (squared_weights < np.inf)

@@ -25,7 +25,8 @@ def per_row(
     compute: Any = one_result,
 ) -> Any:
     """Return what ``recipe(context, *arguments)`` asks for, for each row of `proba`."""
-    if type(proba) is not np.ndarray and (map_rows := row_mapper(type(proba))):  # type: ignore[arg-type]
+    container: type = type(proba)
+    if container is not np.ndarray and (map_rows := row_mapper(container)):
         return map_rows(compute, recipe, arguments, y_true, proba, keywords)
     return compute(recipe, arguments, y_true, proba, keywords)
 
