@@ -9,6 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from bench import pages
 from bench.__main__ import hardware
 from bench.calibration import quality, simulated
 from bench.calibration.predictions import HALVES

@@ -93,3 +93,8 @@ def test_numbered_columns_leave_no_doubt_about_the_values():
 def test_a_tail_starts_at_a_class(at_least):
     with pytest.raises(ValueError, match="at_least"):
         om.exceedance([[0.25, 0.25, 0.5]], at_least)
+
+
+def test_tiny_values_do_not_vanish_from_a_report_of_float32(build):
+    report = om.evaluate([0], np.float32([[0.5, 0.5]]), values=[0, 1e-50])
+    assert report.crps == pytest.approx(2.5e-51, rel=1e-5, abs=0)

@@ -376,3 +376,8 @@ def test_a_rules_report_adds_only_to_another():
     report = om.evaluate([0], [[0.5, 0.5]])
     with pytest.raises(TypeError, match="unsupported operand"):
         report.mode + report
+
+
+def test_key_columns_whose_names_read_alike_are_refused():
+    with pytest.raises(ValueError, match="different names"):
+        om.evaluate([0], [[0.5, 0.5]], by={1: ["a"], "1": ["b"]})

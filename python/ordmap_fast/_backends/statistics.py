@@ -45,13 +45,15 @@ def _up_to(classes: int, kinds: tuple[str, ...]) -> dict[str, int]:
 
 
 def _small(factors: np.ndarray) -> bool:
-    """Parameters multiply the rounding too."""
-    return factors.max() <= 1.5
+    """Parameters multiply the rounding too, and tiny ones would underflow."""
+    return 1e-20 <= factors.max() <= 1.5
 
 
 def _even(values: np.ndarray) -> bool:
     """Values that cannot cancel, and whose gaps keep their digits."""
-    return values.min() >= 0 and values.max() <= min(128 * abs(np.diff(values)).min(), 1e15)
+    return values.min() >= 0 and 1e-10 <= values.max() <= min(
+        128 * abs(np.diff(values)).min(), 1e15
+    )
 
 
 def _fit_cost(classes: int, _: int) -> float:

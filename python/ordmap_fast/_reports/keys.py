@@ -39,7 +39,7 @@ def key_columns(by: Any) -> dict[Any, Any]:
     if names is None:
         name = getattr(by, "name", None)
         return {"group" if name is None or name == "" else name: by}
-    if not names or len(set(names)) < len(names):
+    if not names or len(set(map(str, names))) < len(names):
         raise ValueError(f"by needs one or more columns of different names, not {list(names)}")
     return {name: by[name] for name in names}
 
