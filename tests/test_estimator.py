@@ -213,3 +213,19 @@ def test_decisions_have_the_type_of_an_array_of_classes(dtype):
     model = CumulativeLinkModel(classes=np.array([2, 1, 0], dtype))
     model.fit(RNG.normal(size=(30, 1)), np.arange(30) % 3)
     assert model.predict([[0.0]]).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        wrapped,
+        CumulativeLinkModel,
+        lambda classes, loss: OrdMAPClassifier(
+            BaggingClassifier(CumulativeLinkModel(loss=loss), 1, bootstrap=False), classes, loss
+        ),
+    ],
+)
+def test_a_loss_frame_goes_by_its_names(make):
+    loss = pd.DataFrame([[0, 1, 1], [1, 0, 1], [100, 100, 0]], LEVELS, LEVELS)
+    model = make(classes=LEVELS, loss=loss.loc[sorted(LEVELS), sorted(LEVELS)]).fit(X, LABELS)
+    assert model.predict([[0, 0]]) == "high"

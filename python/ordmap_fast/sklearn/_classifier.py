@@ -36,7 +36,8 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         an ordered `y` if they are in sorted order, or else the distinct numbers in `y`. A class
         that the estimator never saw has probability 0.
     loss : {"absolute", "squared", "zero_one"} or array of shape (K, K)
-        What `predict` minimises. A matrix is `loss[true, predicted]`, in the order of the scale.
+        What `predict` minimises. A matrix is `loss[true, predicted]`, in the order of the scale;
+        a pandas frame goes by its names.
     calibration : {"ordinal", "temperature"}, optional
         Correct the probabilities by this method of `ordmap_fast.calibrate`, fitted on out-of-fold
         predictions. A `FrozenEstimator` is not refitted: give `fit` rows that it has not seen.

@@ -61,7 +61,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class(es)")
         indices = positions(labels, scale, "y")
         # An unusable loss is refused now, not by `predict` after the training.
-        om.bayes_decision(np.ones((1, len(scale))), self.loss, kind="weights")
+        om.bayes_decision(np.ones((1, len(scale))), loss_on(scale, self.loss), kind="weights")
         self.scale_, self.classes_, self._scale_is_declared = scale, np.sort(scale), declared
         return indices
 
@@ -77,7 +77,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of least expected `loss`: by default the median, which is Ord-MAP."""
         check_is_fitted(self)
-        return self.scale_[om.bayes_decision(self._proba_on_scale(X), self.loss)]
+        loss = loss_on(self.scale_, self.loss)
+        return self.scale_[om.bayes_decision(self._proba_on_scale(X), loss)]
 
 
 class OrdinalScorer:
@@ -97,6 +98,13 @@ def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
         raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {labels}")
     given = np.asarray(classes) if hasattr(classes, "__array__") else np.array(labels)
     return np.array(labels, given.dtype if given.dtype.kind in "iuf" else None)
+
+
+def loss_on(scale: NDArray[Any], loss: Any) -> Any:
+    """The loss, with a frame's rows and columns put in the order of the scale by their names."""
+    if not hasattr(loss, "columns"):
+        return loss
+    return om.expected_loss(np.eye(len(scale)), loss, classes=scale)
 
 
 def numeric_scale(labels: NDArray[Any], also_seen: ArrayLike | None = None) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from ordmap_fast.sklearn._estimator import (
     OrdinalClassifier,
     OrdinalScorer,
     declared_scale,
+    loss_on,
     positions,
 )
 
@@ -83,6 +84,8 @@ class Codes:
             scale = declared_scale(None, declared if part.classes is None else part.classes)
             if scale is not None and not self._are_codes(scale.tolist()):
                 order = positions(scale, self.labels, "a wrapped estimator's classes")
+                if isinstance(part, OrdinalClassifier):  # Its names are not those of the codes.
+                    part.loss = loss_on(scale, part.loss)
                 part.classes = order[order < len(self.seen)] if part in narrow else order
 
     def _are_codes(self, classes: list[Any]) -> bool:
