@@ -96,3 +96,17 @@ def test_an_expression_does_not_mix_with_data():
         om.crps(Y, [[0.5, 0.5]])
     with pytest.raises(TypeError, match="collect the query"):
         om.evaluate(Y, NAMED)
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_a_bad_row_in_a_users_own_function_keeps_its_cause(engine):
+    own = pl.struct(NAMED * 2).map_batches(
+        lambda rows: om.entropy(rows), pl.Float64, is_elementwise=True
+    )
+    with pytest.raises(ValueError, match=r"proba, row 0.*sums to 2"):
+        FRAME.select(own).collect(engine=engine)
+
+
+def test_a_row_error_that_is_rebuilt_from_its_text_keeps_it():
+    with pytest.raises(ValueError, match=r"^proba, row 3: is bad$"):
+        raise om.RowError(str(om.RowError(row=3, cause="is bad")))

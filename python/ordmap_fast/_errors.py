@@ -64,6 +64,12 @@ class RowError(ValueError):
         block: For Dask input, the block or partition within which `row` counts.
     """
 
+    def __new__(cls, *parts: Any, **named: Any) -> Any:
+        # Polars rebuilds an exception from its text alone, and the text is then all that is known.
+        if len(parts) == 1 and isinstance(parts[0], str):
+            return ValueError(*parts)
+        return super().__new__(cls, *parts, **named)
+
     def __init__(
         self,
         row: int,

@@ -52,5 +52,5 @@ def _on_batch(work: Any, rows: pl.Series) -> pl.Series:
     work(rows.clear())  # What the types alone do not settle could differ from batch to batch.
     try:
         return work(rows)
-    except RowError as error:  # Polars rebuilds an exception from its text alone.
+    except RowError as error:
         raise ValueError(f"in a batch of the query: {error}") from error
