@@ -2,6 +2,7 @@
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +118,33 @@ def test_out_is_filled_and_returned():
     out = np.empty((2, 2))
     assert om.crps(OBSERVED, FORECAST, out=out, **KEYWORDS) is out
     assert out.tolist() == CRPS
+
+
+def test_a_coordinate_that_is_no_index_names_the_classes_or_is_refused():
+    forecast = FORECAST.drop_vars("grade").assign_coords(name=("grade", sorted(L)))
+    for proba in (forecast, forecast.chunk(time=1)):
+        assert om.crps(OBSERVED, proba, **KEYWORDS).values.tolist() == CRPS
+    counted = forecast.assign_coords(grade=[0, 1, 2])
+    with pytest.raises(ValueError, match=r"pass columns=\['high', 'low', 'medium'\]"):
+        om.crps(OBSERVED, counted, **KEYWORDS)
+    assert om.crps(OBSERVED, counted, columns=sorted(L), **KEYWORDS).values.tolist() == CRPS
+
+
+def test_the_last_dimension_yields_to_one_that_spells_the_classes():
+    votes = xr.DataArray([[0, 0, 1], [5, 0, 2], [0, 3, 0]], {"grade": L, "site": list("xyz")})
+    with pytest.raises(ValueError, match='pass dim="grade"'):
+        om.mode(votes, kind="weights", classes=L)
+    assert om.mode(votes, kind="weights", **KEYWORDS).values.tolist() == [
+        "medium",
+        "high",
+        "medium",
+    ]
+
+
+def test_labels_in_an_xarray_pair_with_a_dask_frame_as_a_series_does():
+    frame = dd.from_pandas(pd.DataFrame(np.eye(3), [5, 6, 7]), 2)
+    labels = xr.DataArray([0, 1, 2], {"id": [5, 6, 7]})
+    for own in (labels, labels.drop_vars("id")):
+        assert om.evaluate(own, frame).compute().crps == 0
+    with pytest.raises(ValueError, match="different indexes"):
+        om.evaluate(labels[::-1], frame).compute()

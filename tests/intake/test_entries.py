@@ -251,3 +251,39 @@ def test_what_a_sparse_vector_leaves_out_is_zero_even_as_a_logit(container):
 def test_a_broken_vector_is_an_error_of_its_row(container, change, words):
     with pytest.raises(om.RowError, match=f"row 1: {words}"):
         read_vectors(container, [DENSE, SPARSE | change])
+
+
+structs = pytest.mark.parametrize(
+    "struct", [pa.array, lambda rows: pl.DataFrame({"p": pa.array(rows)})]
+)
+
+
+@structs
+def test_a_null_field_is_zero_only_where_the_total_shows_it(struct):
+    unknown = [{"low": 0.5}, {"low": 1.0, "high": np.nan}, None]
+    proba = struct([*each(dict, ROWS), *unknown])
+    assert_array_equal(read(proba, nan_policy="propagate"), P + [[np.nan] * 3] * 3)
+    with pytest.raises(om.RowError, match=r"row 3.*missing"):
+        read(proba)
+
+
+@structs
+@pytest.mark.parametrize("kind", ["weights", "logits"])
+def test_a_null_field_is_missing_in_a_kind_without_a_total(struct, kind):
+    with pytest.raises(om.RowError, match=r"row 1.*missing"):
+        read(struct(each(dict, ROWS)), kind=kind)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pa.array])
+def test_a_dense_vector_from_json_has_no_size_and_no_indices(container):
+    dense = {"type": 1, "values": P[0]}
+    sparse = {"type": 0, "size": 3, "indices": [2], "values": [1.0]}
+    assert_array_equal(om.mean(container([dense, dense])), [1.25, 1.25])
+    assert_array_equal(om.mean(container([dense, sparse])), [1.25, 2])
+
+
+def test_lists_that_dask_turned_into_text_get_the_cure():
+    with pytest.raises(TypeError, match=r"dataframe\.convert-string"):
+        om.mode(dd.from_pandas(pd.Series(P), 2), classes=L)
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert_array_equal(read(dd.from_pandas(pd.Series(P), 2)), P)

@@ -2,13 +2,15 @@
 
 import ast
 import re
+from collections import namedtuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
 
@@ -122,6 +124,7 @@ def test_the_most_names_that_there_can_be_are_matched():
     "convert",
     [
         pa.Table.from_pandas,
+        lambda frame: pa.Table.from_pandas(frame).to_struct_array(),
         lambda frame: pa.Table.from_pandas(frame.rename_axis("id")).to_reader(),
         lambda frame: pl.from_arrow(pa.Table.from_pandas(frame)),
         lambda frame: pytest.importorskip("narwhals").from_native(frame),
@@ -157,3 +160,77 @@ def test_pinned_and_managed_memory_is_read_from_the_host(device):
             return device, 0
 
     assert om.mode(Tensor()).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        (["hi", "lo", "med"], L),
+        (["p_hi", "p_lo", "p_mid"], L),
+        (["H", "L", "M"], L),
+        (sorted(L), ["L", "M", "H"]),
+        (["1", "2", "3"], ["2 stars", "3 stars", "1 star"]),
+        (["01", "02", "03"], ["2", "3", "1"]),
+    ],
+)
+def test_abbreviations_and_numbers_of_classes_in_other_places_are_refused(names, classes):
+    frame = one_row(names, [0.7, 0.1, 0.2])
+    with pytest.raises(ValueError, match="pass columns="):
+        om.mode(frame, classes=classes)
+    assert om.mode(frame, classes=classes, columns=np.roll(classes, 1)).item() == classes[2]
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        (["lo", "med", "hi"], L),
+        (list("abc"), ["bad", "average", "good"]),
+        (["1", "2", "3"], ["1 star", "2 stars", "3 stars"]),
+        (["0-5", "5-10", "10-20"], None),
+        (["<6 months", "6-12 months", "1-2 years"], None),
+    ],
+)
+def test_names_that_hint_at_no_other_order_are_taken_in_order(names, classes):
+    row = [0.25, 0.125, 0.625]
+    assert_array_equal(om.to_proba(one_row(names, row), classes=classes), [row])
+
+
+@pytest.mark.parametrize("names", [[True, False], ["TRUE", "FALSE"], ["p_true", "p_false"]])
+@pytest.mark.parametrize("classes", [None, [0, 1], [False, True]])
+def test_true_is_the_class_one(names, classes):
+    assert om.crps([True], one_row(names, [0.75, 0.25]), classes=classes).item() == 0.0625
+
+
+def test_ranges_that_were_sorted_as_text_ask_for_the_classes():
+    frame = one_row(["0-5", "10-20", "5-10"], [0, 1, 0])
+    with pytest.raises(ValueError, match="pass classes="):
+        om.mean(frame)
+    assert om.mean(frame, classes=["0-5", "5-10", "10-20"]).item() == 2
+
+
+def test_the_columns_of_two_models_are_not_one_scale():
+    with pytest.raises(ValueError, match="repeat a name"):
+        om.mode(one_row(["p0", "p1"] * 2, [0, 1, 2, 3]), kind="logits")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        pd.Series([0.7, 0.1, 0.2], sorted(L)),
+        namedtuple("Row", sorted(L))(0.7, 0.1, 0.2),
+        xr.DataArray([0.7, 0.1, 0.2], {"grade": sorted(L)}),
+    ],
+)
+def test_rows_in_a_list_keep_their_names(row):
+    assert om.ord_map(row, classes=L) == "high"
+    for rows in ([row, None], pd.Series(np.fromiter([row, None], object))):
+        assert_allclose(
+            om.crps(["high"] * 2, rows, classes=L, nan_policy="propagate"), [0.1, np.nan]
+        )
+
+
+def test_series_in_a_list_may_each_name_their_own_classes():
+    votes = [pd.Series(row).value_counts() for row in (["high", "high", "low"], ["medium"])]
+    assert_allclose(om.to_proba(votes, kind="weights", classes=L), [[1 / 3, 0, 2 / 3], [0, 1, 0]])
+    with pytest.raises(om.RowError, match="row 1: does not name its classes"):
+        om.mode([votes[0], [1, 2]], kind="weights", classes=L)

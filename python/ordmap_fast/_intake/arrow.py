@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from .._errors import brief
 from ..extras import needs_extra
 from .arrays import ArrayMatrix, ColumnsMatrix, as_floats
 from .column import Column, Factor
-from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, name_and_number
-from .matrix import FLOAT64, Matrix, not_numbers, ragged
+from .entries import Lists, NamedMatrix, VectorMatrix, is_vector, name_and_number
+from .matrix import FLOAT64, Matrix, not_numbers, ragged, rounding_error
 from .objects import BlankMatrix, object_matrix
-from .scale import Scale, brief
+from .scale import Scale
 
 with needs_extra("arrow"):
     import pyarrow as pa
@@ -44,7 +45,12 @@ def arrow_matrix(proba: Any) -> Matrix:
             return named
         if not pa.types.is_struct(column.type):
             return _list_matrix(column)
-        columns, names = column.flatten(), [field.name for field in column.type]
+        table = _without_index(pa.table(column.flatten(), [field.name for field in column.type]))
+        columns, names = table.columns, table.schema.names
+        if not any(pa.types.is_nested(kind) for kind in table.schema.types) and any(
+            own.null_count > column.null_count for own in columns
+        ):
+            return _StructMatrix(columns, names)
     if len(columns) == 1 and pa.types.is_nested(chunked(columns[0]).type):
         return arrow_matrix(columns[0])
     return table_matrix(list(map(chunked, columns)), names)
@@ -125,7 +131,7 @@ def table_matrix(columns: list[pa.ChunkedArray], names: list[Any]) -> Matrix:
     matrix: Matrix
     if columns and all(map(_is_one_array, columns)):
         matrix = ColumnsMatrix([column.to_numpy() for column in columns])
-    elif set(names) == VECTOR_FIELDS:
+    elif is_vector(names) and _is_list(columns[names.index("values")].type):
         return _vector_matrix(dict(zip(names, columns, strict=True)))
     elif len(lists := {n: c for n, c in zip(names, columns, strict=True) if _is_list(c.type)}) > 1:
         name, number = name_and_number({n: _kind(c.type.value_type) for n, c in lists.items()})
@@ -159,6 +165,32 @@ class _TableMatrix(_ArrowMatrix):
         if self.in_place:
             return [as_floats(chunks.numbers(start, stop), self.dtype) for chunks in self._chunks]
         return [_floats(_piece(column, start, stop), self.dtype) for column in self._columns]
+
+
+class _StructMatrix(_TableMatrix):
+    """Fields with nulls, which is how a reader of JSON gives a class that a row left out.
+
+    A value that is unknown looks the same, so a null is 0 only where the row's total shows that.
+    """
+
+    width_known = _sums_to_one = False  # `settle` then tells the kind.
+
+    def __init__(self, columns: list[pa.ChunkedArray], names: list[Any]) -> None:
+        super().__init__(columns, names)
+        self.names, self.pack = names, partial(_pack, True)
+
+    def settle(self, classes: Any, columns: Any, declared: Any, kind: str) -> None:
+        self._sums_to_one = kind == "proba"
+
+    def read(self, start: int, stop: int) -> list[np.ndarray]:
+        given = super().read(start, stop)
+        if not self._sums_to_one:
+            return given
+        nulls = [np.asarray(_piece(column, start, stop).is_null()) for column in self._columns]
+        filled = np.where(nulls, 0, given)
+        with np.errstate(all="ignore"):
+            whole = abs(filled.sum(axis=0) - 1) <= rounding_error(self.width) + 1e-6
+        return list(np.where(whole, filled, given))
 
 
 def _list_matrix(lists: pa.ChunkedArray) -> Matrix:
@@ -239,7 +271,7 @@ def _record_matrix(column: pa.ChunkedArray) -> Matrix | None:
 
 
 def _vector_matrix(fields: dict[str, pa.ChunkedArray]) -> Matrix:
-    if fields["size"].null_count == len(fields["size"]):
+    if "size" not in fields or fields["size"].null_count == len(fields["size"]):
         return _list_matrix(fields["values"])
     sizes, (lengths, indices) = fields["size"].fill_null(-1), _flattened(fields["indices"])
     places = Lists(lengths, indices.cast(pa.int32()).fill_null(-1).to_numpy())

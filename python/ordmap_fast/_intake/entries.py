@@ -1,6 +1,6 @@
 """Rows that list their entries: under the names of classes, or at the places of a sparse vector."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,11 @@ from .names import classes_spelled, numbered_order
 from .scale import label_list
 
 VECTOR_FIELDS = frozenset({"type", "size", "indices", "values"})
-"""How Spark ML stores a vector. A dense one has no size and no indices."""
+
+
+def is_vector(fields: Iterable[Any]) -> bool:
+    """Return whether Spark ML stores a vector so. In JSON a dense one lacks size and indices."""
+    return set(fields) in (VECTOR_FIELDS, {"type", "values"})
 
 
 class Lists(NamedTuple):

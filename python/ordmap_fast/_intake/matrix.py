@@ -93,6 +93,11 @@ def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool]:
     return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow
 
 
+def rounding_error(width: int) -> float:
+    """Return how far rounding to two decimals may take a row's total from 1."""
+    return min(0.005 * width, 0.05)
+
+
 def without_axis(matrix: Matrix, axis: int) -> Matrix:
     """Return a matrix whose container leaves no choice of the class axis."""
     if axis not in (-1, len(matrix.shape)):

@@ -66,7 +66,8 @@ def classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
     if only_count and list(labels) == list(range(count)):
         return None if rising else _ranks(numbers)
     only_count &= numbers in (list(range(count)), list(range(1, count + 1)))
-    if only_count or (rising and not held and not any(shown)):
+    silent = only_count or (rising and not held and not any(shown))
+    if silent and not _hint_at_another_order(names, numbers, labels):
         return None
     if count > len(labels) == len(held):
         others = [name for name, label in zip(names, found, strict=True) if label is None]
@@ -109,6 +110,8 @@ def indices_numbered(names: list[Any], uses_classes: bool) -> list[int] | None:
     """Return the class index of each column where no classes are given, or None for their order."""
     numbered, indices = _largest_set(names), range(len(names))
     numbers = list(numbered.values())
+    if 1 < len(set(names)) < len(names):
+        raise ValueError(f"the columns {brief(names)} repeat a name: keep one for each class")
     cause = f"the columns {brief(names)} are not numbered 0 to {len(names) - 1}: pass "
     if len(numbers) == len(names):
         if (ranks := _ranks(numbers)) == numbers or not uses_classes:
@@ -116,6 +119,9 @@ def indices_numbered(names: list[Any], uses_classes: bool) -> list[int] | None:
         cure = keyword("classes", sorted(numbers)) + " if these are the classes, or "
         raise ValueError(cause + cure + keyword("classes", indices) + " if they count the columns")
     shifts = {numbered[name] - index for index, name in enumerate(names) if name in numbered}
+    texts = list(map(_text, names))
+    if texts == sorted(texts) and None not in (firsts := _first_numbers(names)):
+        numbers = firsts  # Ranges that were sorted as text: 0-5, 10-20, 5-10.
     if numbers != sorted(numbers) or (uses_classes and len(shifts) == 1 and shifts != {0}):
         cure = keyword("classes") + ", or " + keyword("columns", indices)
         raise ValueError(cause + cure + " if each is a class and they stand lowest first")
@@ -147,8 +153,36 @@ def _words_shown(names: list[Any], labels: Sequence[Any]) -> tuple[list[Any], li
     return own, [words & vocabulary for words in _telling_words(names)]
 
 
+def _hint_at_another_order(names: list[Any], numbers: list[Any], labels: Sequence[Any]) -> bool:
+    """Return whether names have the numbers or the first letters of classes in other places."""
+    own = _first_numbers(labels)
+    if numbers != own and set(numbers) == set(own):
+        return True
+    short, long = (
+        [min(w) if len(w) == 1 else "" for w in _telling_words(x)] for x in (names, labels)
+    )
+    alike = [
+        {i for i, b in enumerate(long) if b.isalpha() and (a.startswith(b) or b.startswith(a))}
+        for a in short
+        if a.isalpha()
+    ]
+    if len(alike) < len(names):
+        return False
+    # Of a, b, c, one or two begin a class by chance.
+    telling = all(alike) or min(max(map(len, short)), max(map(len, long))) > 1
+    return telling and sum(bool(places) and i not in places for i, places in enumerate(alike)) > 1
+
+
+def _first_numbers(names: Sequence[Any]) -> list[Any]:
+    texts = (str(int(name)) if isinstance(name, bool) else _text(name) for name in names)
+    return [found and float(found[0]) for found in map(_NUMBER.search, texts)]
+
+
 def _largest_set(names: list[Any], labels: Sequence[Any] | None = None) -> dict[Any, Any]:
-    return next(iter(column_sets(names, labels)), {})
+    sets = column_sets(names, labels)
+    if not sets and labels is None and len(names) == 2:  # Truth values are the numbers 0 and 1.
+        return {name: int(truth) for name, truth in _largest_set(names, [False, True]).items()}
+    return next(iter(sets), {})
 
 
 def _ranks(numbers: list[Any]) -> list[int]:

@@ -1,15 +1,17 @@
 """Predictions held as Python objects: lists of rows, and numbers mixed with None."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
+from .._errors import RowError
 from .arrays import ArrayMatrix, as_array
 from .column import is_absent, objects_as_floats
 from .matrix import FLOAT64, Matrix, ragged, without_axis
 from .records import record_matrix
-from .xarray import describe, is_xarray
+from .xarray import class_names, describe, is_xarray
 
 
 class BlankMatrix(Matrix):
@@ -37,6 +39,8 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
         if named := record_matrix([proba] if one_row else proba):  # type: ignore[arg-type]
             named.shape = () if one_row else named.shape
             return without_axis(named, axis)
+        if not one_row and axis in (-1, 1) and (named := _with_names(proba)):  # type: ignore[arg-type]
+            return named
     if not isinstance(proba, list | tuple):
         array = as_array(proba, "proba")
     elif not proba:
@@ -45,10 +49,48 @@ def object_matrix(proba: Any, axis: int = -1) -> Matrix:
         array = _stack(proba)
     if array.ndim == 0:
         raise ValueError(f"proba must be an array with a class axis, not {proba!r}")
-    matrix = ArrayMatrix(objects_as_floats(array) if array.dtype == object else array, axis)
+    matrix = ArrayMatrix(_as_numbers(array), axis)
     if is_xarray(proba):
         describe(matrix, proba, axis)
+    elif array.ndim == 1:
+        matrix.names = row_names(proba)
     return matrix
+
+
+def _with_names(rows: Sequence[Any]) -> Matrix | None:
+    """Open rows that each carry names. Where those differ, a row lists only its own classes."""
+    if (first := row_names(next(filterfalse(is_absent, rows), None))) is None:
+        return None
+    names = [first if is_absent(row) else row_names(row) for row in rows]
+    if all(own == first for own in names):
+        matrix = ArrayMatrix(_as_numbers(_stack(rows)))
+        matrix.names = first
+        return matrix
+    if None in names:
+        raise RowError(names.index(None), "does not name its classes, but the first row does")
+    pairs = [
+        None if is_absent(row) else list(zip(own, np.asarray(row).tolist(), strict=True))
+        for own, row in zip(names, rows, strict=True)
+    ]
+    return record_matrix(pairs, flat=True)
+
+
+def row_names(row: Any) -> Any:
+    """Return the names in a named tuple, a Spark row, a pandas series or an xarray, or None."""
+    if isinstance(row, tuple):
+        fields = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+        return list(fields) if fields and np.ndim(row[0]) == 0 else None
+    if getattr(row, "ndim", None) != 1:
+        return None
+    if is_xarray(row):
+        return class_names(row, row.dims[0])
+    index = getattr(row, "index", None)
+    named = hasattr(index, "tolist") and type(index).__name__ != "RangeIndex"
+    return row.index.tolist() if named else None
+
+
+def _as_numbers(array: np.ndarray) -> np.ndarray:
+    return objects_as_floats(array) if array.dtype == object else array
 
 
 def _stack(rows: Sequence[Any]) -> np.ndarray:

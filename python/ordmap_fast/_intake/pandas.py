@@ -12,7 +12,7 @@ from .arrays import ArrayColumn, ArrayMatrix, ColumnsMatrix, as_floats
 from .column import Column, Factor, is_absent, objects_as_floats
 from .entries import VECTOR_FIELDS
 from .matrix import Matrix, not_numbers
-from .objects import BlankMatrix, object_matrix
+from .objects import BlankMatrix, object_matrix, row_names
 from .records import holds_lists, parallel_matrix, record_matrix
 from .scale import Scale
 
@@ -32,8 +32,7 @@ def pandas_matrix(proba: Any) -> Matrix:
             matrix.names = names
     elif not _holds_rows(proba):
         row = object_matrix(proba.to_numpy())
-        if not isinstance(proba.index, pd.RangeIndex):
-            row.names = proba.index.tolist()
+        row.names = row_names(proba)
         return row
     elif isinstance(proba.dtype, pd.ArrowDtype):
         from .arrow import arrow_matrix

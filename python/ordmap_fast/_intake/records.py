@@ -11,7 +11,7 @@ import numpy as np
 
 from .._errors import RowError
 from .column import factorize_objects, is_absent, objects_as_floats
-from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, name_and_number
+from .entries import VECTOR_FIELDS, Lists, NamedMatrix, VectorMatrix, is_vector, name_and_number
 from .matrix import Matrix
 
 _LISTS = (list, tuple, np.ndarray)
@@ -66,7 +66,8 @@ def _mapping_matrix(rows: Sequence[Any], first: Mapping[Any, Any]) -> Matrix:
     lengths, names = _joined(rows, Mapping)
     if any(map(_is_list, first.values())):
         rows = [row if isinstance(row, Mapping) else {} for row in rows]
-        return parallel_matrix({field: [row.get(field) for row in rows] for field in first})
+        fields = VECTOR_FIELDS if is_vector(first) else first
+        return parallel_matrix({field: [row.get(field) for row in rows] for field in fields})
     if any(isinstance(value, str) for value in first.values()):
         raise TypeError(
             "a row of proba must have a number for each class, or be a list of records such as"

@@ -26,12 +26,19 @@ def class_axis(proba: Any, axis: int, dim: Any) -> int:
     return as_axis(axis, proba.ndim)
 
 
+def class_names(proba: Any, dim: Any) -> list[Any] | None:
+    """Return the index of `dim`, or without one a coordinate of text along it."""
+    if dim in proba.indexes:
+        return proba.indexes[dim].tolist()
+    along = (own.values.tolist() for own in proba.coords.values() if own.dims == (dim,))
+    return next((own for own in along if set(map(type, own)) == {str}), None)
+
+
 def describe(matrix: Matrix, proba: Any, axis: int) -> None:
     """Note on `matrix` what the dimensions and coordinates of `proba` say."""
     classes, indexes = proba.dims[axis], proba.indexes
     matrix.dims, matrix.coords = tuple(d for d in proba.dims if d != classes), proba.coords
-    if classes in indexes:
-        matrix.names = indexes[classes].tolist()
+    matrix.names = class_names(proba, classes)
     if len(matrix.dims) == 1:
         matrix.index = indexes.get(matrix.dims[0])
 

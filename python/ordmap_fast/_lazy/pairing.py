@@ -14,6 +14,7 @@ from .._engine.plausibility import refuse_closed_cdf
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
 from .._intake.scale import resolve_scale
+from .._intake.xarray import is_xarray
 from . import deferred
 from .blocks import ONE_FRAME_CURE, ArrayBlocks, FrameBlocks, is_numbered
 
@@ -63,6 +64,11 @@ def _split_array(proba: Any, columns: dict[str, Any], keywords: Keywords) -> Arr
 
 
 def _split_frame(proba: Any, columns: dict[str, Any], keywords: Keywords) -> FrameBlocks:
+    if proba.ndim == 1 and proba.dtype == "string":
+        raise TypeError(
+            "proba is a column of text, which Dask makes of lists and dictionaries: build the frame"
+            ' after dask.config.set({"dataframe.convert-string": False})'
+        )
     given = {name: values for name, values in columns.items() if values is not None}
     foreign = [name for name, values in given.items() if not _of_one_frame(values, proba)]
     if not foreign:
@@ -161,6 +167,8 @@ def _recut(column: Any, name: str, chunks: Any) -> Any:
 
 
 def _beside_frame(values: Any, name: str, proba: Any, sizes: tuple[int, ...]) -> Any:
+    if is_xarray(values):  # Its coordinate is checked as the index of a series is.
+        values = values.to_series() if values.ndim == 1 and values.indexes else values.data
     series = _as_series(_recut(_as_array(values, name), name, (sizes,)))
     if not hasattr(values, "loc"):
         return series

@@ -11,8 +11,11 @@ import xarray as xr
 from .._engine.keywords import Keywords
 from .._engine.request import Recipe
 from .._engine.sweep import Sweep
+from .._errors import keyword
 from .._intake import as_column, is_lazy
-from .._intake.xarray import class_axis, is_xarray, lined_up
+from .._intake.names import column_sets
+from .._intake.scale import label_list
+from .._intake.xarray import class_axis, class_names, is_xarray, lined_up
 from . import function_name
 
 
@@ -77,9 +80,27 @@ class _ClassDimension:
         self.dim = proba.dims[class_axis(proba, keywords.get("axis", -1), keywords.get("dim"))]
         self.others = tuple(dim for dim in proba.dims if dim != self.dim)
         self.keywords: Keywords = {**keywords, "axis": -1, "dim": None}
-        index = proba.indexes.get(self.dim)
-        self.name_it = partial(_named, None if index is None else index.tolist())
-        self._proba = proba
+        self._names = class_names(proba, self.dim)
+        self.name_it, self._proba = partial(_named, self._names), proba
+        if keywords.get("classes") is not None:
+            self._refuse_classes_elsewhere(label_list(keywords["classes"], "classes"), keywords)
+
+    def _refuse_classes_elsewhere(self, classes: list[Any], keywords: Keywords) -> None:
+        """Refuse to go by position where a coordinate that is not being read spells the classes."""
+        if set(map(type, classes)) != {str}:  # Numbers may as well be those of months or leads.
+            return
+        for name, own in self._proba.coords.items():
+            if own.shape != (len(classes),) or set(held := own.values.tolist()) != set(classes):
+                continue
+            if column_sets(self._names or (), classes):
+                return
+            cause = f"the coordinate {name!r} of proba names the classes, but "
+            if own.dims != (self.dim,):
+                if keywords.get("dim") is None and "axis" not in keywords:
+                    cure = keyword("dim", own.dims[0])
+                    raise ValueError(cause + "is not along its last dimension: pass " + cure)
+            elif held != classes and keywords.get("columns") is None:
+                raise ValueError(cause + "is not their index: pass " + keyword("columns", held))
 
     @property
     def data(self) -> Any:
