@@ -192,7 +192,7 @@ def test_a_cdf_may_end_in_a_column_of_ones_where_classes_shows_it(backend):
         (partial(om.ord_map, P, sum_tolerance=NAN), ValueError, "sum_tolerance must be"),
         (partial(om.ord_map, P, threads=0), ValueError, "threads must be a positive integer"),
         (partial(om.ord_map, P, backend="cuda"), ValueError, "backend must be one of"),
-        (partial(om.ord_map, P, labels=L), TypeError, "unexpected keyword 'labels'"),
+        (partial(om.ord_map, P, labels=L), TypeError, "unexpected keyword argument 'labels'"),
         (partial(om.crps, None, P), TypeError, "crps needs labels"),
         (partial(om.crps, P, Y), ValueError, "the labels come first"),
         (partial(om.crps, np.eye(3), P), ValueError, "for one-hot labels"),

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+TYPES = {dtype.name: dtype for dtype in map(np.dtype, "?bhiqBHIQefd")} | {"bfloat16": BFLOAT16}
+"""What a device can read, by name."""
 
 
 class Place(Protocol):

@@ -95,7 +95,9 @@ def check_flag(value: Any, name: str) -> None:
 def checked(keywords: Keywords) -> dict[str, Any]:
     """Return the keywords with their defaults, having checked what can be without the data."""
     if unknown := keywords.keys() - DEFAULTS.keys():
-        raise TypeError(f"unexpected keyword {min(unknown)!r}; the keywords are {list(DEFAULTS)}")
+        raise TypeError(
+            f"unexpected keyword argument {min(unknown)!r}; the keywords are {list(DEFAULTS)}"
+        )
     given = DEFAULTS | keywords
     if given["kind"] not in get_args(Kind):
         raise ValueError(f"kind must be one of {list(get_args(Kind))}, not {given['kind']!r}")

@@ -1,6 +1,6 @@
 """What a public function asks for. It gives a recipe, which runs once the scale is known."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from .._backends.statistics import Statistic
 from .._errors import brief
+from .._intake.frames import axis_names
 from .._intake.scale import Scale
 from .keywords import Calibrated
 
@@ -104,16 +105,27 @@ def one_number(value: Any, name: str) -> float:
     return float(array)
 
 
+def by_class(given: Any, name: str, *choices: Sequence[Any]) -> np.ndarray:
+    """Return numbers in scale order. Any names that they have must be one of the `choices`."""
+    names = next(iter(axis_names(given)), None)
+    numbers = finite_numbers(list(given.values()) if isinstance(given, Mapping) else given, name)
+    if names is None:
+        return numbers
+    place = {label: index for index, label in enumerate(names)}
+    for classes in choices:
+        if len(names) == len(classes) and place.keys() == set(classes):
+            return numbers[[place[label] for label in classes]]
+    if names == list(range(len(names))) and not isinstance(given, Mapping):  # A default index.
+        return numbers
+    raise ValueError(
+        f"{name} names {brief(names)}, but the classes are {brief(choices[0])}: give it those"
+        " names, or none"
+    )
+
+
 def class_values(given: Any, scale: Scale) -> np.ndarray:
-    """Return `values` in scale order. A mapping, or a series with a named index, goes by class."""
-    if hasattr(given, "keys") and type(given.keys()).__name__ != "RangeIndex":
-        if set(given.keys()) != set(scale.classes):
-            raise ValueError(
-                f"values names {brief(list(given.keys()))}, but the classes are"
-                f" {brief(scale.classes)}"
-            )
-        given = list(map(dict(given.items()).get, scale.classes))
-    values = finite_numbers(given, "values")
+    """Return the keyword `values`, checked and in scale order."""
+    values = by_class(given, "values", scale.classes)
     if values.shape != (scale.size,) or not (np.diff(values) > 0).all():
         raise ValueError(
             f"values must be {scale.size} rising numbers, one for each class,"

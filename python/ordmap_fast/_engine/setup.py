@@ -14,6 +14,7 @@ from .._errors import brief, keyword
 from .._intake import Matrix
 from .._intake.device import DeviceMatrix
 from .._intake.labels import LabelEncoder
+from .._intake.matrix import rounding_error
 from .._intake.scale import Scale, label_list, resolve_scale
 from .keywords import Keywords, checked
 from .request import Context, Figure, Layout, Recipe, Request, class_values
@@ -104,7 +105,7 @@ def set_up(
     tables = {name: _table(each, places, request.weighted) for name, each in request.tables.items()}
 
     tie, tolerance = 2.0**-22 if matrix.narrow else 1e-12, given["sum_tolerance"]
-    tolerance = min(0.005 * matrix.width, 0.05) if tolerance is None else float(tolerance)
+    tolerance = rounding_error(matrix.width) if tolerance is None else float(tolerance)
     repair = bool(given["repair"])
     plan = Plan(
         Reading(given["kind"], scale.size, scale.slots, tie, tolerance + tie, repair, propagate),

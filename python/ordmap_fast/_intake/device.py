@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends.device import BFLOAT16, DeviceRows, merged_axes
+from .._backends.device import TYPES, DeviceRows, merged_axes
 from .._backends.plan import Codes
 from ..extras import needs_extra
 from .arrays import ArrayColumn, as_array, as_axis
@@ -19,7 +19,6 @@ from .matrix import Matrix
 
 _CUDA = 2  # DLPack's code for the ordinary memory of an NVIDIA GPU.
 _DEFAULT_STREAM = 1  # Its code for the stream whose handle is 0, a code that it forbids.
-_TYPES = {dtype.name: dtype for dtype in map(np.dtype, "?bhiqBHIQefd")} | {"bfloat16": BFLOAT16}
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -60,7 +59,7 @@ class Library(ABC):
         return view.ptr, view.strides or packed
 
     def allocate(self, size: int) -> tuple[Any, int]:
-        owner = self.empty((size,), _TYPES["uint8"])
+        owner = self.empty((size,), TYPES["uint8"])
         return owner, self.memory(owner)[0]
 
     def to_host(self, array: Any, index: Any) -> np.ndarray:
@@ -159,7 +158,7 @@ def dtype_of(array: Any, name: str) -> np.dtype:
 
 @cache
 def _numpy_type(dtype: Any) -> np.dtype | None:
-    return _TYPES.get(str(dtype).removeprefix("torch."))
+    return TYPES.get(str(dtype).removeprefix("torch."))
 
 
 @cache

@@ -29,6 +29,12 @@ def block_reducer(proba: Any) -> Callable[..., Any] | None:
     return None
 
 
+def check_dimensions(proba: Any, keywords: Keywords) -> None:
+    """Refuse an xarray whose classes seem to lie elsewhere than the keywords say."""
+    if is_xarray(proba):
+        import_module(f"{__name__}.xarray").ClassDimension(proba, keywords)
+
+
 def deferred(keywords: Keywords) -> Keywords:
     """Return checked keywords for a call that another engine makes later, on each of its cores."""
     options = checked(keywords)

@@ -28,7 +28,7 @@ def map_rows(
     keywords: Keywords,
 ) -> Any:
     """Return what `compute` gives for every row as a `DataArray`, or for several a `Dataset`."""
-    classes = _ClassDimension(proba, keywords)
+    classes = ClassDimension(proba, keywords)
     if is_lazy(proba.data):
         from . import dask
 
@@ -67,13 +67,13 @@ def reduce_blocks(
     """Return the delayed summary of an xarray of Dask chunks."""
     from . import dask
 
-    classes = _ClassDimension(proba, keywords)
+    classes = ClassDimension(proba, keywords)
     columns = {name: classes.beside(values, name) for name, values in columns.items()}
     labels, work = classes.beside(y_true, "y_true"), partial(_summarize, summarize, classes.name_it)
     return dask.reduce_blocks(work, labels, classes.data, columns, classes.keywords, finish)
 
 
-class _ClassDimension:
+class ClassDimension:
     """Takes an xarray apart into plain arrays with the classes last."""
 
     def __init__(self, proba: xr.DataArray, keywords: Keywords) -> None:

@@ -13,7 +13,7 @@ from .._engine.pieces import run_in_order, split
 from .._engine.plausibility import refuse_sorted_columns, sorted_columns
 from .._engine.request import Context, Figure, Recipe, Request, Term
 from .._engine.sweep import Sweep
-from .._lazy import block_reducer
+from .._lazy import block_reducer, check_dimensions
 from .keys import Grouping, grouped
 from .tables import Dense, Entries, Sparse, Table
 from .totals import Totals
@@ -45,6 +45,7 @@ def summarised(
         raise TypeError("out is for results with a value for each row, which a summary has not")
     if reduce_blocks := block_reducer(proba):
         return reduce_blocks(local, y_true, proba, columns, keywords, finish)
+    check_dimensions(proba, keywords)
     result = local(y_true, proba, columns, keywords)
     return result if finish is None else finish(result)
 

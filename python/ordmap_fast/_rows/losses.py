@@ -11,6 +11,7 @@ from .._backends import statistics
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, check_table_size, finite_numbers
 from .._errors import brief, keyword
+from .._intake.frames import axis_names
 from .._intake.scale import indices_named, named_order
 from .calling import Decisions, Scores, per_row
 from .decisions import mode_figure, ord_map_figure
@@ -79,9 +80,18 @@ def _matrix(context: Context, loss: Any) -> np.ndarray:
             f"loss has shape {table.shape}, but {size} classes need a {size} x {size} matrix"
             " loss[true, predicted]"
         )
-    if hasattr(loss, "loc") and hasattr(loss, "columns"):  # A pandas frame names its classes.
-        return table[np.ix_(*_scale_orders(context, [names.tolist() for names in loss.axes]))]
-    return table
+    axes = axis_names(loss)
+    if not any(axes):
+        return table
+    steps = list(range(size))
+    orders = _scale_orders(context, [names or steps for names in axes])
+    unnamed = [names in (None, steps) for names in axes]
+    if any(unnamed) and not np.array_equal(*orders):
+        raise ValueError(
+            "loss names only one of its axes, and not lowest class first: name both, or put its"
+            " rows and columns in scale order"
+        )
+    return table[np.ix_(*orders)]
 
 
 def _scale_orders(context: Context, axes: list[list[Any]]) -> list[np.ndarray]:

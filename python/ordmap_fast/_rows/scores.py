@@ -9,7 +9,7 @@ import numpy as np
 
 from .._backends.statistics import BRIER, CRPS, ENTROPY, LOG_LOSS
 from .._engine.keywords import Keywords, check_flag, with_keywords
-from .._engine.request import Context, Figure, finite_numbers, one_number
+from .._engine.request import Context, Figure, by_class, one_number
 from .calling import Scores, per_row, required
 
 
@@ -40,7 +40,8 @@ def crps_figure(context: Context, normalize: bool = False, threshold_weights: An
     check_flag(normalize, "normalize")
     weights = np.diff(context.positions)
     if threshold_weights is not None:
-        given = finite_numbers(threshold_weights, "threshold_weights")
+        classes = context.scale.classes  # A threshold goes by the class below it, or above.
+        given = by_class(threshold_weights, "threshold_weights", classes[:-1], classes[1:])
         if given.shape != weights.shape or (given < 0).any():
             raise ValueError(
                 f"threshold_weights must be {len(weights)} non-negative numbers, one for each"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..device import DeviceRows, Place
+from ..device import TYPES, DeviceRows, Place
 from ..plan import Codes
 from .form import SHARED_BYTES, Design, Usage
 
@@ -171,5 +171,4 @@ def _cache(tables: list[np.ndarray], room: int) -> tuple[int, int]:
 
 
 # A dtype takes microseconds to spell its own name.
-_NAMES = {(dtype.kind, dtype.itemsize): dtype.name for dtype in map(np.dtype, "?bhiqBHIQefd")}
-_NAMES["V", 2] = "bfloat16"
+_NAMES = {(dtype.kind, dtype.itemsize): name for name, dtype in TYPES.items()}
