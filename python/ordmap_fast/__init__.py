@@ -13,8 +13,10 @@ from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
 from ._intake.names import column_sets
 from ._reports.confusion import RuleReport
+from ._reports.differences import ModelComparison
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
+from ._reports.models import compare_models
 from ._reports.profile import Profile
 from ._reports.reliability import Reliability, reliability
 from ._reports.report import Report
@@ -34,6 +36,7 @@ __all__ = [
     "Keywords",
     "Kind",
     "Message",
+    "ModelComparison",
     "Profile",
     "Reliability",
     "Report",
@@ -45,6 +48,7 @@ __all__ = [
     "brier",
     "calibrate",
     "column_sets",
+    "compare_models",
     "compare_rules",
     "crps",
     "entropy",
