@@ -1,7 +1,7 @@
 """Time the ordmap command against a pandas script and plain copies: python -m bench.command
 
 Each contender is a whole process that writes a new file. They take turns, and the best of the
-repeats counts. One that needs five times the processor time of `ordmap score` runs only once.
+repeats counts. One that needs five times the processor time of the first runs only once.
 """
 
 import argparse
@@ -68,6 +68,13 @@ CASES = {
     "wide-csv": ("csv", 500_000, 101, False),
     "small": ("csv", 1_000, 5, False),
 }
+# Name: format, rows, classes, groups.
+GROUPED_CASES = {
+    "by": ("parquet", 10_000_000, 5, 5_000),
+    "by-csv": ("csv", 10_000_000, 5, 5_000),
+    "by-million": ("parquet", 10_000_000, 5, 1_000_000),
+    "by-wide": ("parquet", 200, 1_000, 200),
+}
 
 
 class Usage(NamedTuple):
@@ -76,8 +83,11 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def write_predictions(path, rows, classes, in_lists):
-    """An id, a label and float64 rows uniform on the simplex, written with Polars' defaults."""
+def write_predictions(path, rows, classes, in_lists, groups):
+    """An id, a label and float64 rows uniform on the simplex, written with Polars' defaults.
+
+    With `groups`, each row has one at random, both as a number and as text.
+    """
     import numpy as np
     import polars as pl
 
@@ -88,6 +98,9 @@ def write_predictions(path, rows, classes, in_lists):
     if in_lists:
         columns = {"proba": pl.Series(proba).arr.to_list()}
     block = pl.LazyFrame({"label": rng.integers(classes, size=count), **columns})
+    if groups:
+        block = block.with_columns(number=rng.integers(groups, size=count))
+        block = block.with_columns(text=pl.format("site-{}", "number"))
     frame = pl.concat([block] * -(-rows // count)).head(rows).with_row_index("id")
     frame = frame.cast({"id": pl.Int64})
     if path.suffix == ".csv":
@@ -113,15 +126,35 @@ def python(code, source, target):
     return [sys.executable, "-c", f"source, target = {str(source)!r}, {str(target)!r}{code}"]
 
 
+def written(source, *description):
+    if not source.exists():
+        # In another process, since a child's peak memory starts from its parent's.
+        code = f"\nfrom bench.command import *\nwrite_predictions(Path(source), *{description})"
+        run(python(code, source, source))
+    return source
+
+
+def measure_groups(case, folder, options):
+    form, rows, classes, groups = GROUPED_CASES[case]
+    rows = options.rows or rows
+    source = written(folder / f"{case}-{rows}.{form}", rows, classes, False, groups)
+    target = folder / "groups.parquet"
+    evaluate = [*COMMAND, "evaluate", source, "--label", "label"]
+    contenders = {
+        "ordmap evaluate": evaluate,
+        "--by a number": [*evaluate, "--by", "number"],
+        "--by text": [*evaluate, "--by", "text"],
+        "--by a number, with -o": [*evaluate, "--by", "number", "-o", target],
+    }
+    print(f"{case}: {rows:,} rows, K = {classes}, {groups:,} groups")
+    race(contenders, target, options.repeats)
+
+
 def measure(case, folder, options):
     form, rows, classes, in_lists = CASES[case]
     rows = options.rows or rows
-    source, scored = (folder / f"{case}-{rows}{end}.{form}" for end in ("", "-scored"))
-    target = folder / f"out.{form}"
-    if not source.exists():
-        # In another process, since a child's peak memory starts from its parent's.
-        code = "\nfrom bench.command import *\nwrite_predictions(Path(source), {}, {}, {})"
-        run(python(code.format(rows, classes, in_lists), source, target))
+    source = written(folder / f"{case}-{rows}.{form}", rows, classes, in_lists, 0)
+    scored, target = folder / f"{case}-{rows}-scored.{form}", folder / f"out.{form}"
     score = [*COMMAND, "score", source, "--label", "label", "-o"]
     contenders = {
         "ordmap score": [*score, target],
@@ -134,16 +167,21 @@ def measure(case, folder, options):
         contenders[f"copy of the output, {name}"] = python(code, scored, target)
     if "copies" in options.rivals and not scored.exists():
         run([*score, scored])
+    print(f"{case}: {rows:,} rows, K = {classes}, {source.stat().st_size / 1e6:,.0f} MB")
+    race(contenders, target, options.repeats)
 
+
+def race(contenders, target, repeats):
+    """Print each one's time, also relative to the first's."""
     results = {name: [] for name in contenders}
-    for _ in range(options.repeats):
+    first = next(iter(results.values()))
+    for _ in range(repeats):
         for name, command in contenders.items():
-            runs, ours = results[name], results["ordmap score"]
-            if not runs or runs[0].processor_seconds < 5 * min(ours).processor_seconds:
+            runs = results[name]
+            if not runs or runs[0].processor_seconds < 5 * min(first).processor_seconds:
                 runs.append(run(command))
             target.unlink(missing_ok=True)
-    print(f"{case}: {rows:,} rows, K = {classes}, {source.stat().st_size / 1e6:,.0f} MB")
-    base = min(results["ordmap score"]).seconds
+    base = min(first).seconds
     for name, runs in results.items():
         (seconds, processor, _), memory = min(runs), max(usage.megabytes for usage in runs)
         print(
@@ -155,7 +193,8 @@ def measure(case, folder, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    cases = [*CASES, *GROUPED_CASES]
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--rows", type=int, help="in place of each case's own number")
     rivals = ["script", "copies"]
     parser.add_argument("--rivals", nargs="*", choices=rivals, default=rivals)
@@ -167,7 +206,8 @@ def main():
     print(f"ordmap --help: {seconds:.2f} s")
     for case in options.cases:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(case, options.folder or Path(scratch), options)
+            folder = options.folder or Path(scratch)
+            (measure if case in CASES else measure_groups)(case, folder, options)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import pytest
 
 import ordmap_fast as om
 from ordmap_fast._errors import keyword
+from ordmap_fast.cli.commands.options import split
 from ordmap_fast.cli.errors import as_flags
-from ordmap_fast.cli.predictions import split
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from polars.testing import assert_frame_equal
 
 import ordmap_fast as om
+from ordmap_fast.cli.adding import added
+from ordmap_fast.cli.printing.figures import BY_NAME
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "anes96.csv"
 
@@ -120,3 +123,96 @@ def test_text_from_polars_serves_as_labels_and_groups(run, dtype, suffix):
     (frame.write_parquet if suffix == "parquet" else frame.write_ipc)(f"in.{suffix}")
     groups = run.report(f"in.{suffix} --label y --classes low,high --by y")["groups"]
     assert {group["group"]: group["crps"] for group in groups} == {"high": 1, "low": 0}
+
+
+@pytest.mark.parametrize("flags", ["--by a --by b", "--by a,b"])
+@pytest.mark.parametrize("name", ["in.parquet", "in.csv"])
+def test_every_column_of_by_is_a_key(run, save, parity, flags, name):
+    save(parity.append_column("a", [["x", "x", "z"]]).append_column("b", [["u", "v", "u"]]), name)
+    found = run.report(f"{name} --label y {flags}")
+    assert found["by"] == ["a", "b"]
+    assert [(group["group"], group["crps"]) for group in found["groups"]] == [
+        (["x", "u"], 0.171875),
+        (["x", "v"], 0.83203125),
+        (["z", "u"], 0.53515625),
+    ]
+
+
+@pytest.mark.parametrize("as_key", [int, "site {}".format])
+def test_of_many_groups_the_worst_are_shown_and_all_written(run, save, many, small_batches, as_key):
+    table = many.append_column("g", [[as_key(row * 7 % 100) for row in range(500)]])
+    save(table, "in.parquet")
+    below = matrix(many).cumsum(axis=1) - (many["y"].to_numpy()[:, None] <= np.arange(3))
+    crps = pl.col("crps")
+    frame = pl.DataFrame(table).with_columns(crps=(below**2).sum(axis=1)).group_by("g")
+    expected = frame.agg(crps.mean(), n=pl.len(), crps_standard_error=crps.std() / 5**0.5)
+
+    text = run("evaluate in.parquet --label y --by g -o groups.parquet").stdout
+    caption, _, *lines = text.splitlines()[-12:]
+    assert caption == "Of 100 groups, the 10 worst by CRPS (groups.parquet has them all):"
+    shown = [re.split(r"\s{2,}", line) for line in lines]
+    assert [(*cells[:2], *cells[4:6]) for cells in shown] == [
+        (str(key), "5", f"{mean:.4f}", f"{error:.4f}")
+        for key, mean, _, error in expected.sort("crps", descending=True).head(10).rows()
+    ]
+    written = pl.read_parquet("groups.parquet").select(expected.columns)
+    assert_frame_equal(written, expected.sort("g"), check_dtypes=False)
+
+
+def test_keys_that_are_typed_alike_are_one_group(run, small_batches):
+    keys = ["a", " a", "", " ", "\N{LATIN SMALL LETTER E WITH ACUTE}", "e\u0301"] * 50
+    Path("in.csv").write_text("g,p0,p1\n" + "".join(f"{key},0.5,0.5\n" for key in keys), "utf-8")
+    run("evaluate in.csv --by g -o groups.csv")
+    assert pl.read_csv("groups.csv")["g", "n"].rows() == [("a", 100), ("é", 100), (None, 100)]
+
+
+def test_the_groups_do_not_replace_an_input(run, save, parity):
+    save(parity, "in.csv")
+    assert "is also an input" in run.fails("evaluate in.csv --by y -o in.csv")
+    assert "needs --by" in run.fails("evaluate in.csv -o groups.csv")
+
+
+def test_summaries_that_grow_are_not_copied_for_each_batch():
+    copied = []
+
+    class Groups(list):
+        def __add__(self, other):
+            copied.append(len(self) + len(other))
+            return Groups([*self, *other])
+
+    assert added((Groups([key]) for key in range(1024)), len) == list(range(1024))
+    assert sum(copied) < 2 * 1024 * 10
+
+
+def test_every_figure_of_a_report_has_a_title():
+    calibration = om.calibrate([0, 1] * 5, [[0.5, 0.5]] * 10, None, coverage=0.5)
+    flat = om.evaluate([0], [[0.5, 0.5]], calibration=calibration).to_dict(flat=True)
+    names = {re.sub("^(ord_map|mode)_", "", name) for name in flat if not name[-1].isdigit()}
+    assert names - {"n", "dropped", "ignored"} == BY_NAME.keys()
+
+
+def test_each_class_has_its_mean_probability_and_its_share_of_decisions(run, save, parity):
+    save(parity, "in.csv")
+    assert re.search(r"\n  2 +27.1% +66.7%\n", run("evaluate in.csv").stdout)
+
+
+def test_distances_are_in_the_units_of_values(run, save, parity):
+    save(parity, "in.csv")
+    report = run.report("in.csv --label y --values 0,1,2,9")
+    assert report["crps"] == pytest.approx((0.265625 + 1.98046875 + 2.87890625) / 3)
+    assert report["ord_map"]["mae"] == pytest.approx(8 / 3)
+
+
+@pytest.mark.parametrize("label", ["255", "-1", "unsure", "NA"])
+@pytest.mark.parametrize("scale", ["0,1", "no,yes"])
+def test_rows_with_the_ignored_label_are_counted_apart(run, load, label, scale):
+    Path("in.csv").write_text(f"y,p0,p1\n{label},0,1\n{scale.split(',')[1]},.5,.5\n")
+    line = f"in.csv --label y --classes {scale}"
+    assert "--ignore-label" in run.fails(f"evaluate {line}")
+    line += f" --ignore-label {label}"
+    report = run.report(line)
+    assert (report["n"], report["ignored"], report["crps"]) == (1, 1, 0.25)
+    assert "1 row (1 more ignored)" in run(f"evaluate {line}").stdout
+    run(f"score {line} -o out.csv")
+    assert Path("out.csv").read_text().splitlines()[1].startswith(f"{label},0,1,")
+    np.testing.assert_array_equal(load("out.csv")["crps"].to_numpy(), [np.nan, 0.25])

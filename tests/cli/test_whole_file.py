@@ -17,7 +17,7 @@ import ordmap_fast as om
 from ordmap_fast.cli import main
 from ordmap_fast.cli.formats import part
 
-def slowly(*arguments, decide=om.ord_map, calls=itertools.count(), **keywords):
+def slowly(*arguments, decide=om.score, calls=itertools.count(), **keywords):
     if next(calls) == 5:
         print("writing", flush=True)
     time.sleep(0.02)
@@ -25,7 +25,7 @@ def slowly(*arguments, decide=om.ord_map, calls=itertools.count(), **keywords):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-om.ord_map, part.BATCH_BYTES = slowly, 1
+om.score, part.BATCH_BYTES = slowly, 1
 main()
 """
 # Writes beyond the limit fail as they do on a full disk.

@@ -61,11 +61,15 @@ class Inputs:
             self.parts = _with_labels(self.parts, label_file)
         self.schema = _common_schema(self.parts)
 
-    def find(self, name: str, option: str) -> str:
-        """The column of that name, or else the only one that differs from it in case alone."""
+    def matching(self, name: str) -> list[str]:
+        """The column of that name, or else those that differ from it in case alone."""
         if self.schema.get_field_index(name) >= 0:
-            return name
-        alike = [other for other in self.schema.names if other.casefold() == name.casefold()]
+            return [name]
+        return [other for other in self.schema.names if other.casefold() == name.casefold()]
+
+    def find(self, name: str, option: str) -> str:
+        """The one column that `name` stands for."""
+        alike = self.matching(name)
         if len(alike) != 1:
             raise Failure(
                 f"{self.parts[0].path} has no column {name!r} for {option}; its columns are"
@@ -85,10 +89,12 @@ class Inputs:
             done += size
 
     @contextmanager
-    def mapped(self, work: Callable[[Batch], T], request: Request) -> Iterator[Iterator[T]]:
-        """The result of `work` on each batch, with a progress bar."""
+    def mapped(
+        self, work: Callable[[Batch], T], request: Request, quiet: bool = False
+    ) -> Iterator[Iterator[T]]:
+        """The result of `work` on each batch, with a progress bar unless `quiet`."""
         total = sum(part.path.stat().st_size for part in self.parts)
-        hidden = not sys.stderr.isatty() or total < 10_000_000
+        hidden = quiet or not sys.stderr.isatty() or total < 10_000_000
         with (
             click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar,
             read_ahead(self.batches(request)) as batches,

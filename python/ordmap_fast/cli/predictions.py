@@ -1,27 +1,34 @@
 """From the command's options and a batch of rows to the arguments of the library's functions."""
 
-import csv
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
+from ordmap_fast.cli.commands.options import split
 from ordmap_fast.cli.declared_order import DeclaredOrder
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Request, without_views
 from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
+from ordmap_fast.cli.keys import Key
 from ordmap_fast.cli.listed_classes import ListedClasses
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.0|\.\d*[1-9])?")
 """Text that a number is written back as. 007 and 1.10 are not."""
+NO_NUMBER = f": {NAME_THE_SCALE}, or leave such rows out with --ignore-label"
+IGNORED_WORD = -(2**53)
+"""Stands for the word of --ignore-label in a column whose other labels are read as numbers."""
 
 
 class Arguments(NamedTuple):
@@ -31,9 +38,22 @@ class Arguments(NamedTuple):
     parsed: dict[str, tuple[pa.Array, pa.Array]]
     """The text columns that were read as numbers: the numbers, and the text with decimal points."""
 
+    def as_columns(self) -> dict[str, pa.Array]:
+        """Those that there are, each as one array that joins those of other batches."""
+        y_true, proba = self.y_true, self.proba
+        if y_true is not None and pa.types.is_dictionary(y_true.type):
+            y_true = y_true.dictionary_decode()
+        proba = proba.to_struct_array() if isinstance(proba, pa.RecordBatch) else proba
+        columns = {"y_true": y_true, "proba": proba, "sample_weight": self.sample_weight}
+        return {name: column for name, column in columns.items() if column is not None}
+
 
 class Predictions:
-    """The input's probabilities, labels and weights, and the keywords that describe them."""
+    """The input's probabilities, labels and weights, and the keywords that describe them.
+
+    `keys` has the columns, by option, that tell groups or rows apart. A model that is compared
+    with a `baseline` takes its scale, and needs no labels if its rows have an id.
+    """
 
     def __init__(
         self,
@@ -49,31 +69,46 @@ class Predictions:
         skip_lines: int | None,
         quotes: str | None,
         decimal: str | None,
+        ignore_label: str | None,
         sample_weight: str | None = None,
-        by: str | None = None,
+        keys: Mapping[str, list[str]] = {},
+        baseline: "Predictions | None" = None,
         **keywords: Any,
     ) -> None:
         if label is not None and label_file:
             raise click.UsageError("give --label or --label-file, not both")
         text = TextOptions(encoding, separator, skip_lines, quotes)
         self.inputs = Inputs(paths, text, label_file)
+        self.files = [
+            *paths,
+            *(part.path for part in self.inputs.parts),
+            *filter(None, [label_file]),
+        ]
         self.decimal = decimal
+        if baseline and keys["--on"] and not self.inputs.matching(label or ""):
+            label = None
         self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
         self.weight = self._find(sample_weight, "--sample-weight")
-        self.group = self._find(by, "--by")
-        others = [name for name in (self.label, self.weight, self.group) if name is not None]
+        self.keys = {o: [Key(self.inputs, name, o) for name in names] for o, names in keys.items()}
+        keyed = [key.name for own in self.keys.values() for key in own]
+        others = [name for name in (self.label, self.weight, *keyed) if name is not None]
 
         scale = [cells.word(name) for name in split(classes)]
         self._declared = None
         if not scale and self.label is not None:
             self._declared = DeclaredOrder(self.inputs, self.label)
             scale = self._declared.scale
-        held = [cells.word(name) for name in split(columns)]
+        self.scale: list[str] = scale or (baseline.scale if baseline else [])
+        scale = self.scale
+        self.held = held = [cells.word(name) for name in split(columns)]
         self.class_type = self._class_type(scale or held)
         self.keywords: dict[str, Any] = keywords | {
-            "classes": self._as_classes(scale, "--classes"),
-            "columns": self._as_classes(held, "--columns"),
+            "classes": self.as_classes(scale, "--classes"),
+            "columns": self.as_classes(held, "--columns"),
         }
+        self._ignored = None if ignore_label is None else cells.word(ignore_label)
+        self._missing_labels = cells.MISSING_LABELS.difference(scale)
+        self.keywords["ignore_label"] = self._ignore_label()
         if proba:
             self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
         else:
@@ -85,16 +120,29 @@ class Predictions:
         # The library reads the names, so those that were made up are kept from it.
         self._names = self.proba if self.inputs.parts[0].named else [""] * len(self.proba)
         self._listed = ListedClasses(self.inputs, self.proba[0], scale, held)
-        if scale and self._declared and not self._listed.names:
+        if scale and not classes and not self._listed.names:
             self._check_declared()
 
-        numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
-        numbers = set() if decimal == "," else numbers - {self.group}
+        in_words = cells.is_text(self.class_type) or self.keywords["ignore_label"] == IGNORED_WORD
+        numbers = {*self.proba, self.weight, None if in_words else self.label}
+        numbers = set() if decimal == "," else numbers.difference(keyed)
         needed = [*self.proba, *others, *self._listed.names]
         self.request = Request(
-            needed, frozenset(filter(None, numbers)), proba=frozenset(self.proba)
+            needed,
+            frozenset(filter(None, numbers)),
+            proba=frozenset(self.proba),
+            keys=frozenset(keyed).difference(self.proba, [self.label, self.weight]),
         )
-        self._missing_labels = cells.MISSING_LABELS.difference(scale)
+
+    def _ignore_label(self) -> Any:
+        if self._ignored is None or self.label is None:
+            return None
+        if self._ignored in self._missing_labels:
+            return math.nan
+        is_word = not re.match(cells.NUMBER, self._ignored, re.IGNORECASE)
+        if is_word and cells.is_text(self._type(self.label)) and not cells.is_text(self.class_type):
+            return IGNORED_WORD
+        return self.as_classes([self._ignored], "--ignore-label")[0]  # type: ignore[index]
 
     def _check_declared(self) -> None:
         """Let the library see, on no rows, that nothing but the labels gave the order."""
@@ -110,6 +158,14 @@ class Predictions:
         """Which columns are scored, and as what."""
         kind = self.keywords["kind"]
         return f"the {'probabilities' if kind == 'proba' else kind} in {listing(self.proba)}"
+
+    @property
+    def roles(self) -> str:
+        """Which columns are read, and as what."""
+        others = {"labels": self.label, "row weights": self.weight}
+        roles = [f"{role} in {listing([name])}" for role, name in others.items() if name]
+        text = ", ".join([self.taken.removeprefix("the "), *roles])
+        return text[0].upper() + text[1:]
 
     def _find(self, name: str | None, option: str) -> str | None:
         return None if name is None else self.inputs.find(name, option)
@@ -139,7 +195,7 @@ class Predictions:
             return pa.string()
         return pa.float64() if any("." in name for name in scale) else pa.int64()
 
-    def _as_classes(self, names: list[str], option: str) -> list[Any] | None:
+    def as_classes(self, names: list[str], option: str) -> list[Any] | None:
         try:
             return pa.array(names, pa.string()).cast(self.class_type).to_pylist() or None
         except pa.ArrowException as error:
@@ -164,8 +220,10 @@ class Predictions:
 
         def labels(name: str) -> pa.Array:
             column = batch.rows[name]
+            if self.keywords["ignore_label"] == IGNORED_WORD:
+                return self._beside_ignored_word(batch, name)
             if not cells.is_text(self.class_type):
-                column = numbers(name, cure=f": {NAME_THE_SCALE}")
+                column = numbers(name, cure=NO_NUMBER)
                 with suppress(pa.ArrowInvalid):  # The library names the row of a label like 1.5.
                     return column.cast(self.class_type) if name in parsed else column
                 return column
@@ -183,6 +241,12 @@ class Predictions:
             parsed,
         )
 
+    def _beside_ignored_word(self, batch: Batch, name: str) -> pa.Array:
+        words = cells.words(batch.rows[name].cast(pa.string()))
+        is_ignored = pc.equal(words, self._ignored)
+        rows = pa.record_batch({name: pc.if_else(is_ignored, str(IGNORED_WORD), words)})
+        return cells.numbers(replace(batch, rows=rows), name, self.decimal, cure=NO_NUMBER)[0]
+
     @cached_property
     def _list_length(self) -> int:
         """That of the first list in the input, or 0 if there is none."""
@@ -194,10 +258,10 @@ class Predictions:
     def _tied(self, lists: pa.Array) -> pa.Array:
         """The library holds a batch's lists to the length of its first; this ties the batches."""
         row, length = lists.is_valid().index(True).as_py(), self._list_length
-        if row < 0 and length:
-            return pa.nulls(len(lists), pa.list_(lists.type.value_type, length))
         if row >= 0 and len(lists[row]) != length:
             raise om.RowError(row, f"has {len(lists[row])} values, but the first row has {length}")
+        if lists.null_count and length:  # Any slice of the rows then shows the length.
+            return lists.fill_null(pa.scalar([None] * length, lists.type))
         return lists
 
     @contextmanager
@@ -212,11 +276,13 @@ class Predictions:
                 ) from error
 
     def _blamed(self, error: om.RowError) -> str:
-        names = {"y_true": [self.label], "sample_weight": [self.weight]}.get(error.argument)
+        clusters = [key.name for key in self.keys.get("--clusters", ())]
+        roles = {"y_true": [self.label], "sample_weight": [self.weight], "clusters": clusters}
+        names: Any = roles.get(error.argument)
         if names is None and error.column is not None and len(self.proba) > 1:
             names = [self.proba[error.column]]
         where = names or self.proba
-        return f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
+        return f"columns {listing(where)}" if len(where) > 1 else f"column {where[0]!r}"
 
 
 @contextmanager
@@ -226,8 +292,3 @@ def _in_options(path: Path) -> Iterator[None]:
         yield
     except (ValueError, TypeError, ImportError) as error:
         raise Failure(f"{path}: {as_flags(error)}") from error
-
-
-def split(names: str | None) -> list[str]:
-    """The items of A,B,C. One that holds a comma goes in double quotes."""
-    return next(csv.reader([names], skipinitialspace=True)) if names else []

@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
+from ordmap_fast.cli.errors import blaming
 from ordmap_fast.cli.formats import delimited, ipc, npy, parquet
 from ordmap_fast.cli.formats.part import Part
 
@@ -41,6 +42,11 @@ FORMATS = {
     ".arrows": _ARROW._replace(write=ipc.write_stream),
     ".npy": Format(lambda path, _: npy.open_part(path), npy.write),
 }
+
+
+def output_format(path: Path) -> Format:
+    with blaming(path):
+        return format_of(path)
 
 
 def format_of(path: Path) -> Format:

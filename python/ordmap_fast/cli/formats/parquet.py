@@ -34,9 +34,10 @@ def open_part(path: Path) -> Part:
         with pa.OSFile(str(path)) as source:
             names, done = [name for name in request.all if name in schema.names], 0
             footer = pq.read_metadata(source)
-            batches = parquet_batches.read(partial(_open, source, footer, times.unit), names)
+            open_file = partial(_open, source, footer, read_dictionary=request.keys & texts)
+            batches = parquet_batches.read(partial(open_file, times.unit), names)
             if times.needs_mending:
-                fine = parquet_batches.read(partial(_open, source, footer, "ns"), names)
+                fine = parquet_batches.read(partial(open_file, "ns"), names)
                 batches = map(int96.mended, batches, fine)
             for batch in batches:
                 done += len(batch)
@@ -49,6 +50,7 @@ def open_part(path: Path) -> Part:
         instants = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
         times = int96.reading(files["us"], files["ns"], instants)
         schema = spark_schema.with_instants(files[times.unit].schema_arrow, instants)
+    texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
     return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
 

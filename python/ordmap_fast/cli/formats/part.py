@@ -30,6 +30,8 @@ class Request:
     """That of the output, if it is text. The column LINES may then stand for `copied`."""
     proba: frozenset[str] = frozenset()
     """The columns of probabilities. Where text has no others, a row of empty cells is a row."""
+    keys: frozenset[str] = frozenset()
+    """Columns of text that may come as categories."""
     is_last: bool = True
     """Whether no part follows."""
 

@@ -1,6 +1,5 @@
-"""`ordmap score`: the input's rows, with columns added."""
+"""The output of `ordmap score`: the input's rows, with columns added."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,25 +11,27 @@ import pyarrow.compute as pc
 
 import ordmap_fast as om
 from ordmap_fast.cli import pandas_metadata, polars_enum
-from ordmap_fast.cli.errors import Failure, blaming
+from ordmap_fast.cli.errors import Failure
 from ordmap_fast.cli.formats import spark_schema
-from ordmap_fast.cli.formats.by_suffix import format_of
+from ordmap_fast.cli.formats.by_suffix import output_format
 from ordmap_fast.cli.formats.part import LINES
 from ordmap_fast.cli.inputs import Batch
-from ordmap_fast.cli.predictions import Arguments, Predictions, split
-from ordmap_fast.cli.statistics import NEED_LABELS, Statistic
+from ordmap_fast.cli.predictions import Arguments, Predictions
 from ordmap_fast.cli.whole_file import whole_file
 
 
 def write_scored(
-    predictions: Predictions, wanted: list[Statistic], output: Path, keep: str | None, prefix: str
+    predictions: Predictions,
+    asked: dict[str, Any],
+    output: Path,
+    keep: list[str] | None,
+    prefix: str,
 ) -> None:
-    inputs = predictions.inputs
-    kept = inputs.schema.names if keep is None else [inputs.find(n, "--keep") for n in split(keep)]
+    """`asked` has the arguments of `om.score`."""
+    inputs, target = predictions.inputs, output_format(output)
+    kept = inputs.schema.names if keep is None else [inputs.find(n, "--keep") for n in keep]
     kept = list(dict.fromkeys(kept))
-    with blaming(output):
-        target = format_of(output)
-    work = partial(_scored, predictions, wanted, kept, prefix, target.separator is not None)
+    work = partial(_scored, predictions, asked, kept, prefix, target.separator is not None)
     request = replace(predictions.request, copied=kept, separator=target.separator)
     with whole_file(output) as file, inputs.mapped(work, request) as batches:
         first = next(batches, None)
@@ -47,7 +48,7 @@ def write_scored(
 
 def _scored(
     predictions: Predictions,
-    wanted: list[Statistic],
+    asked: dict[str, Any],
     kept: list[str],
     prefix: str,
     as_text: bool,
@@ -55,7 +56,7 @@ def _scored(
 ) -> pa.RecordBatch:
     with predictions.locating(batch):
         arguments = predictions.arguments(batch)
-        added = dict(_added_columns(predictions, wanted, arguments))
+        added = _added_columns(arguments, asked | predictions.keywords)
     schema = predictions.inputs.schema
     if LINES in batch.rows.schema.names:
         fields, columns = [batch.rows.schema.field(LINES)], [batch.rows[LINES]]
@@ -87,33 +88,13 @@ def _copied(
     return numbers
 
 
-def _added_columns(
-    predictions: Predictions, wanted: list[Statistic], arguments: Arguments
-) -> Iterator[tuple[str, pa.Array]]:
-    keywords = predictions.keywords
-    results = {}
-    # Those that read the labels go first, so that the first bad row is the one reported.
-    for name, function, options in sorted(wanted, key=lambda s: s.function not in NEED_LABELS):
-        labels = [arguments.y_true] if function in NEED_LABELS else []
-        results[name] = getattr(om, function)(*labels, arguments.proba, **options, **keywords)
-
-    unscored = pc.is_nan(results["unimodality_deviation"])
-    for name, _, _ in wanted:
-        result = results[name]
-        if isinstance(result, pa.Table | pa.FixedSizeListArray):
-            columns = _class_columns(result)
-            for label, column in zip(
-                keywords["classes"] or range(len(columns)), columns, strict=True
-            ):
-                yield f"{name}_{label}", column
-        elif unscored.true_count and not pa.types.is_floating(result.type):
-            # In a file, -1 and false would pass for answers.
-            yield name, pc.if_else(unscored, pa.scalar(None, result.type), result)
-        else:
-            yield name, result
-
-
-def _class_columns(matrix: Any) -> list[pa.Array]:
-    if isinstance(matrix, pa.Table):
-        return [column.combine_chunks() for column in matrix.columns]
-    return [pc.list_element(matrix, k) for k in range(matrix.type.list_size)]
+def _added_columns(arguments: Arguments, keywords: dict[str, Any]) -> dict[str, pa.Array]:
+    table = om.score(arguments.y_true, arguments.proba, **keywords)
+    added = {name: table[name].chunk(0) for name in table.column_names}
+    if keywords["nan_policy"] == "propagate":
+        # In a file, -1 and false would pass for answers.
+        unscored = pc.is_nan(added["unimodality_deviation"])
+        for name, column in added.items():
+            if unscored.true_count and not pa.types.is_floating(column.type):
+                added[name] = pc.if_else(unscored, pa.scalar(None, column.type), column)
+    return added

@@ -1,0 +1,40 @@
+"""The commands and their options. Heavy imports wait until a command runs, to keep --help quick."""
+
+from typing import Any
+
+import click
+
+import ordmap_fast as om
+from ordmap_fast.cli.commands.compare import compare
+from ordmap_fast.cli.commands.evaluate import evaluate
+from ordmap_fast.cli.commands.score import score
+from ordmap_fast.cli.errors import Failure, as_flags
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted", err=True)
+            ctx.exit(130)  # Click's own status, 1, would pass for bad input.
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except (ImportError, MemoryError, OSError, ValueError) as error:
+            raise Failure(as_flags(error) or type(error).__name__) from error
+
+
+@click.group(
+    cls=_Group,
+    commands=[compare, evaluate, score],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(om.__version__)
+def ordmap() -> None:
+    """Decisions, scores and unimodality checks for files of ordinal predictions."""
+
+
+@ordmap.command()
+def info() -> None:
+    """Show the backend, instruction set and threads in use."""
+    om.show_config()

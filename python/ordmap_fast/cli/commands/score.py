@@ -1,0 +1,119 @@
+"""`ordmap score`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from ordmap_fast.cli.commands import options
+from ordmap_fast.cli.errors import blaming
+from ordmap_fast.cli.whole_file import refuse_to_clobber
+from ordmap_fast.extras import needs_extra
+
+LOSSES = ("absolute", "zero_one", "squared")
+ONE_COLUMN = ("mode", "mean", "variance", "entropy", "is_unimodal", "brier", "log_loss")
+BY_CLASS = ("to_proba", "project_unimodal", "expected_loss")
+USUAL = ("ord_map", "unimodality_deviation", "crps")
+OWN_OPTION = {"quantile": ("q", "--quantile"), "exceedance": ("at_least", "--at-least")}
+NAMES = (*USUAL, *ONE_COLUMN, "bayes_decision", *BY_CLASS, "interval", *OWN_OPTION)
+NEED_LABELS = ("crps", "brier", "log_loss")
+ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weights", "eps", "base")
+"""The options that are arguments of `om.score`."""
+
+
+@click.command(epilog=options.FORMATS)
+@options.paths
+@click.option(
+    "-o", "--output", required=True, type=options.NEW_FILE, help="Its suffix sets its format."
+)
+@options.layout()
+@options.meaning
+@click.option(
+    "--add", metavar="NAME,...", multiple=True, callback=options.items,
+    help=f"More columns: {', '.join(ONE_COLUMN)}, bayes_decision; and, with a column for each"
+    f" class, {', '.join(BY_CLASS)}.",
+)  # fmt: skip
+@click.option(
+    "--quantile", "q", metavar="Q,...", multiple=True, callback=options.numbers,
+    help="Add these quantiles, as 0.1,0.9.",
+)  # fmt: skip
+@click.option(
+    "--at-least", metavar="CLASS,...", multiple=True, callback=options.items,
+    help="Add the probability of each of these classes or a higher one.",
+)  # fmt: skip
+@click.option(
+    "--coverage", type=options.SHARE,
+    help="Add lower and upper, the ends of an interval with this much probability.",
+)  # fmt: skip
+@click.option(
+    "--loss", metavar="LOSS",
+    help=f"Add bayes_decision for this loss: {', '.join(LOSSES)}, or a file of K lines of K"
+    " numbers between commas, a line for each true class.",
+)  # fmt: skip
+@click.option("--normalize", is_flag=True, default=None, help="Divide crps by the scale's length.")
+@click.option(
+    "--threshold-weights", metavar="W,...", callback=options.numbers,
+    help="Weigh the K-1 thresholds of crps.",
+)  # fmt: skip
+@click.option("--eps", type=float, help="The least probability that log_loss takes.  [default: 0]")
+@click.option("--base", type=float, help="The base of entropy's logarithm.  [default: 2]")
+@click.option("--keep", metavar="COL,...", help="The input columns to copy.  [default: all]")
+@click.option(
+    "--prefix", default="", show_default=False, help="Put this before each added column's name."
+)
+@options.reading
+def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: Any) -> None:
+    """Copy the rows, adding each one's decision and scores.
+
+    Adds the columns ord_map (the median class), unimodality_deviation and, with labels, crps. The
+    output appears whole or not at all.
+
+    \b
+      ordmap score parts/ -o out.parquet --label grade --classes low,mid,high
+    """
+    with needs_extra("cli"):
+        from ordmap_fast.cli.predictions import Predictions
+        from ordmap_fast.cli.scoring import write_scored
+
+    refuse_to_clobber(output, given["paths"])
+    asked = {name: given.pop(name) for name in ARGUMENTS}
+    asked = {name: value for name, value in asked.items() if value is not None and value != []}
+    outputs = _outputs(add, asked, options.labelled(given))
+    if asked.get("loss", LOSSES[0]) not in LOSSES:
+        asked["loss"] = _loss_matrix(Path(asked["loss"]), output)
+    predictions = Predictions(**given)
+    refuse_to_clobber(output, predictions.files)
+    if "q" in asked:
+        asked["q"] = list(dict.fromkeys(asked["q"]))
+    if "at_least" in asked:
+        asked["at_least"] = predictions.as_classes(asked["at_least"], "--at-least")
+    kept = None if keep is None else options.split(keep)
+    write_scored(predictions, asked | {"outputs": outputs}, output, kept, prefix)
+    click.echo(f"Scored {predictions.taken}", err=True)
+
+
+def _outputs(add: list[str], asked: dict[str, Any], labelled: bool) -> list[str]:
+    """The usual ones and those of --add. The library adds any whose own option is given."""
+    names = [*USUAL[: 2 + labelled], *add]
+    names += ["crps"] * ("normalize" in asked or "threshold_weights" in asked)
+    names += ["entropy"] * ("base" in asked) + ["log_loss"] * ("eps" in asked)
+    names += ["bayes_decision"] * ("loss" in asked)
+    for name in names:
+        if name not in NAMES:
+            cause = f"{name!r} is not one of {', '.join(NAMES)}"
+            raise click.BadParameter(cause, param_hint="--add")
+        if name in NEED_LABELS and not labelled:
+            raise click.UsageError(f"{name} needs --label")
+        if name in OWN_OPTION and OWN_OPTION[name][0] not in asked:
+            raise click.UsageError(f"{name} needs {OWN_OPTION[name][1]}")
+    return list(dict.fromkeys(names))
+
+
+def _loss_matrix(path: Path, output: Path) -> np.ndarray:
+    if not path.is_file():
+        cause = f"{str(path)!r} is not a file, nor one of {', '.join(LOSSES)}"
+        raise click.BadParameter(cause, param_hint="--loss")
+    refuse_to_clobber(output, [path])
+    with blaming(path):
+        return np.loadtxt(path.read_text("utf-8-sig").splitlines(), delimiter=",", ndmin=2)

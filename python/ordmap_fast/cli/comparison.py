@@ -1,0 +1,45 @@
+"""The summary of `ordmap compare`, added up batch by batch."""
+
+from typing import Any
+
+import ordmap_fast as om
+from ordmap_fast.cli.adding import added
+from ordmap_fast.cli.errors import Failure, listing
+from ordmap_fast.cli.pairing import Paired, paired
+from ordmap_fast.cli.predictions import Predictions
+
+
+def compare_all(models: dict[str, Predictions], level: float, eps: float) -> om.ModelComparison:
+    """The first model is the baseline."""
+    first, baseline = next(iter(models.items()))
+    readings = {name: _reading(name, model, baseline) for name, model in models.items()}
+
+    def compared(rows: Paired) -> om.ModelComparison:
+        batch, columns = rows
+        own = dict(zip(columns[0].schema.names, columns[0].columns, strict=True))
+        clusters = {name: own[name] for name in own if name.startswith("--clusters")}
+        each = {
+            name: reading | {"proba": theirs["proba"]}
+            for (name, reading), theirs in zip(readings.items(), columns, strict=True)
+        }
+        with baseline.locating(batch):
+            weights, keywords = own.get("sample_weight"), baseline.keywords
+            return om.compare_models(
+                own["y_true"], each, clusters or None, level, weights, eps=eps, **keywords
+            )
+
+    with paired(models) as batches:
+        total = added(map(compared, batches), lambda own: own.cluster_count or 1)
+    if total is None or not total.n:
+        raise Failure(f"{first}: there are no rows to compare")
+    return total
+
+
+def _reading(name: str, model: Predictions, baseline: Predictions) -> dict[str, Any]:
+    """A model's own keywords, with its classes in the baseline's type."""
+    if model.scale != baseline.scale:
+        raise Failure(
+            f"the labels of {name} have the scale {listing(model.scale, between=' < ')}, and the"
+            " baseline's have another: name the scale, lowest first, with --classes"
+        )
+    return {"kind": model.keywords["kind"], "columns": baseline.as_classes(model.held, "--columns")}
