@@ -64,7 +64,7 @@ def test_rows_in_another_order_are_refused_without_an_id(run, save, many, better
     save(many, "old.parquet")
     save(better[::-1], "new.parquet")
     error = run.fails("compare old.parquet new.parquet --label y")
-    assert re.search(r"old.parquet, row 1: the label is 2, but \d in new.parquet: .* --on", error)
+    assert re.search(r"old.parquet, row 2: the label is 0, but 1 in new.parquet: .* --on", error)
     save(better[:499], "new.parquet")
     error = run.fails("compare old.parquet new.parquet --label y")
     assert "new.parquet has 499 rows, and old.parquet has more" in error

@@ -5,7 +5,8 @@ from typing import Any
 import ordmap_fast as om
 from ordmap_fast.cli.adding import added
 from ordmap_fast.cli.errors import Failure, listing
-from ordmap_fast.cli.pairing import Paired, paired
+from ordmap_fast.cli.inputs import Batch
+from ordmap_fast.cli.pairing import paired
 from ordmap_fast.cli.predictions import Predictions
 
 
@@ -14,22 +15,22 @@ def compare_all(models: dict[str, Predictions], level: float, eps: float) -> om.
     first, baseline = next(iter(models.items()))
     readings = {name: _reading(name, model, baseline) for name, model in models.items()}
 
-    def compared(rows: Paired) -> om.ModelComparison:
-        batch, columns = rows
+    def compared(batches: list[Batch]) -> om.ModelComparison:
+        columns = [batch.rows for batch in batches]
         own = dict(zip(columns[0].schema.names, columns[0].columns, strict=True))
         clusters = {name: own[name] for name in own if name.startswith("--clusters")}
         each = {
             name: reading | {"proba": theirs["proba"]}
             for (name, reading), theirs in zip(readings.items(), columns, strict=True)
         }
-        with baseline.locating(batch):
+        with baseline.locating(batches[0]):
             weights, keywords = own.get("sample_weight"), baseline.keywords
             return om.compare_models(
                 own["y_true"], each, clusters or None, level, weights, eps=eps, **keywords
             )
 
-    with paired(models) as batches:
-        total = added(map(compared, batches), lambda own: own.cluster_count or 1)
+    with paired(models) as rows:
+        total = added(map(compared, rows), lambda own: own.cluster_count or 1)
     if total is None or not total.n:
         raise Failure(f"{first}: there are no rows to compare")
     return total

@@ -44,6 +44,15 @@ class Batch:
         return Failure(f"{where}: {cause}" if column is None else f"{where}, {column}: {cause}")
 
 
+def failure_in(batches: Sequence[Batch], row: int, column: str | None, cause: str) -> Failure:
+    """That of a row which counts through several batches."""
+    for batch in batches[:-1]:
+        if row < len(batch.rows):
+            return batch.failure(row, column, cause)
+        row -= len(batch.rows)
+    return batches[-1].failure(row, column, cause)
+
+
 class Inputs:
     """The parts in order. Their columns are checked against each other before any row is read."""
 

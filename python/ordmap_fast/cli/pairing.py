@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,33 +12,20 @@ import pyarrow.compute as pc
 import ordmap_fast as om
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.inputs import Batch
+from ordmap_fast.cli.inputs import Batch, failure_in
 from ordmap_fast.cli.predictions import Predictions
 
 BY_POSITION = "if the rows are in another order, pair them by an id with --on"
 
 
-class Rows(NamedTuple):
-    """One model's rows, and the batch that tells where the first of them stands."""
-
-    batch: Batch
-    columns: pa.RecordBatch
-    """Those of `Arguments.as_columns`, and the keys under their options."""
-
-    def after(self, count: int) -> "Rows":
-        batch = replace(self.batch, first_row=self.batch.first_row + count)
-        return Rows(batch, self.columns.slice(count))
-
-
-Paired = tuple[Batch, list[pa.RecordBatch]]
-"""The place of some of the baseline's rows, and each model's columns for those rows."""
-
-
 @contextmanager
-def paired(models: dict[str, Predictions]) -> Iterator[Iterator[Paired]]:
-    """The baseline comes first. Pairing by id holds all rows, and pairing by position none."""
+def paired(models: dict[str, Predictions]) -> Iterator[Iterator[list[Batch]]]:
+    """Each model's batch of the same rows, with the library's arguments and the keys as columns.
+
+    The baseline comes first. Pairing by id holds all rows, and pairing by position none.
+    """
     with ExitStack() as stack:
-        streams: dict[str, Iterator[Rows]] = {}
+        streams: dict[str, Iterator[Batch]] = {}
         for name, model in models.items():
             mapped = model.inputs.mapped(partial(_rows, model), model.request, quiet=bool(streams))
             streams[name] = stack.enter_context(mapped)
@@ -47,7 +33,7 @@ def paired(models: dict[str, Predictions]) -> Iterator[Iterator[Paired]]:
         yield _side_by_side(_in_one_order(streams) if by_id else streams)
 
 
-def _rows(model: Predictions, batch: Batch) -> Rows:
+def _rows(model: Predictions, batch: Batch) -> Batch:
     with model.locating(batch):
         arguments = model.arguments(batch)
         # A bad row is found here, while its place in its own file is known.
@@ -60,10 +46,10 @@ def _rows(model: Predictions, batch: Batch) -> Rows:
             codes = key.codes(batch)
             codes = pc.if_else(pc.equal(codes, 0), None, codes) if key.is_text else codes
             columns[f"--clusters {key.name}"] = codes
-    return Rows(replace(batch, rows=batch.rows.select([])), pa.record_batch(columns))
+    return replace(batch, rows=pa.record_batch(columns))
 
 
-def _side_by_side(streams: dict[str, Iterator[Rows]]) -> Iterator[Paired]:
+def _side_by_side(streams: dict[str, Iterator[Batch]]) -> Iterator[list[Batch]]:
     heads, done = {name: next(stream, None) for name, stream in streams.items()}, 0
     while going := {name: head for name, head in heads.items() if head}:
         if ended := [name for name in heads if name not in going]:
@@ -71,19 +57,19 @@ def _side_by_side(streams: dict[str, Iterator[Rows]]) -> Iterator[Paired]:
                 f"{ended[0]} has {done:,} rows, and {next(iter(going))} has more: the models must"
                 " predict the same rows"
             )
-        count = min(len(head.columns) for head in going.values())
-        first, *others = (head.columns.slice(0, count) for head in going.values())
-        batch = next(iter(going.values())).batch
+        count = min(len(head.rows) for head in going.values())
+        first, *others = (replace(head, rows=head.rows[:count]) for head in going.values())
         for name, other in zip(list(going)[1:], others, strict=True):
-            _check_labels(batch, first, name, other)
-        yield batch, [first, *others]
+            _check_labels(first, name, other.rows)
+        yield [first, *others]
         done += count
         for name, head in going.items():
-            rest = head.after(count)
-            heads[name] = rest if len(rest.columns) else next(streams[name], None)
+            rest = replace(head, first_row=head.first_row + count, rows=head.rows[count:])
+            heads[name] = rest if len(rest.rows) else next(streams[name], None)
 
 
-def _check_labels(batch: Batch, first: pa.RecordBatch, name: str, other: pa.RecordBatch) -> None:
+def _check_labels(batch: Batch, name: str, other: pa.RecordBatch) -> None:
+    first = batch.rows
     if "y_true" not in other.schema.names:
         return
     own, others = _comparable(first["y_true"], other["y_true"])
@@ -107,7 +93,7 @@ def _comparable(one: pa.Array, other: pa.Array) -> tuple[pa.Array, pa.Array]:
     return one.cast(pa.large_string()), other.cast(pa.large_string())
 
 
-def _in_one_order(streams: dict[str, Iterator[Rows]]) -> dict[str, Iterator[Rows]]:
+def _in_one_order(streams: dict[str, Iterator[Batch]]) -> dict[str, Iterator[Batch]]:
     """The other models' rows in the baseline's order."""
     (baseline, stream), *others = streams.items()
     first = list(stream)
@@ -119,19 +105,18 @@ def _in_one_order(streams: dict[str, Iterator[Rows]]) -> dict[str, Iterator[Rows
     return ordered
 
 
-def _places(first: list[Rows], baseline: str, rows: list[Rows], name: str) -> np.ndarray:
+def _places(first: list[Batch], baseline: str, rows: list[Batch], name: str) -> np.ndarray:
     """Where each of the baseline's ids stands among `rows`."""
     sides = (first, rows)
-    ids = _comparable(*(pa.chunked_array([r.columns["--on"] for r in own]) for own in sides))
+    ids = _comparable(*(pa.chunked_array([r.rows["--on"] for r in own]) for own in sides))
 
     def refuse(side: int, bad: pa.Array, cause: str) -> None:
         if (row := pc.index(bad, True).as_py()) >= 0:
             value, others = ids[side][row].as_py(), pc.sum(bad).as_py() - 1
             cause = f"the id{'' if value is None else f' {value!r}'} {cause}"
-            for batch, columns in sides[side]:
-                if row < len(columns):
-                    raise batch.failure(row, None, cause + f" (and {others:,} more)" * bool(others))
-                row -= len(columns)
+            raise failure_in(
+                sides[side], row, None, cause + f" (and {others:,} more)" * bool(others)
+            )
 
     for side, own in enumerate(ids):
         refuse(side, own.is_null(nan_is_null=True), "is missing")
@@ -146,6 +131,6 @@ def _places(first: list[Rows], baseline: str, rows: list[Rows], name: str) -> np
     return found.to_numpy()
 
 
-def _taken(rows: list[Rows], places: np.ndarray) -> Iterator[Rows]:
-    table = pa.Table.from_batches(own.columns for own in rows).drop_columns("--on")
-    return (Rows(rows[0].batch, columns) for columns in table.take(places).to_batches())
+def _taken(rows: list[Batch], places: np.ndarray) -> Iterator[Batch]:
+    table = pa.Table.from_batches(own.rows for own in rows).drop_columns("--on")
+    return (replace(rows[0], rows=columns) for columns in table.take(places).to_batches())

@@ -20,7 +20,7 @@ from ordmap_fast.cli.declared_order import DeclaredOrder
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Request, without_views
-from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
+from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs, failure_in
 from ordmap_fast.cli.keys import Key
 from ordmap_fast.cli.listed_classes import ListedClasses
 
@@ -38,10 +38,13 @@ class Arguments(NamedTuple):
     parsed: dict[str, tuple[pa.Array, pa.Array]]
     """The text columns that were read as numbers: the numbers, and the text with decimal points."""
 
-    def as_columns(self) -> dict[str, pa.Array]:
-        """Those that there are, each as one array that joins those of other batches."""
+    def as_columns(self, decoded: bool = True) -> dict[str, pa.Array]:
+        """Those that there are, each as one array that joins those of other batches.
+
+        Labels that are categories become plain values if `decoded`.
+        """
         y_true, proba = self.y_true, self.proba
-        if y_true is not None and pa.types.is_dictionary(y_true.type):
+        if decoded and y_true is not None and pa.types.is_dictionary(y_true.type):
             y_true = y_true.dictionary_decode()
         proba = proba.to_struct_array() if isinstance(proba, pa.RecordBatch) else proba
         columns = {"y_true": y_true, "proba": proba, "sample_weight": self.sample_weight}
@@ -265,15 +268,14 @@ class Predictions:
         return lists
 
     @contextmanager
-    def locating(self, batch: Batch) -> Iterator[None]:
-        """Give the library's complaints about a batch their file, row and column."""
-        with _in_options(batch.part.path):
+    def locating(self, *batches: Batch) -> Iterator[None]:
+        """Give the library's complaints about the batches' rows their file, row and column."""
+        with _in_options(batches[0].part.path):
             try:
                 yield
             except om.RowError as error:
-                raise batch.failure(
-                    error.row, self._blamed(error), as_flags(error.cause)
-                ) from error
+                cause = as_flags(error.cause)
+                raise failure_in(batches, error.row, self._blamed(error), cause) from error
 
     def _blamed(self, error: om.RowError) -> str:
         clusters = [key.name for key in self.keys.get("--clusters", ())]

@@ -7,7 +7,8 @@ from typing import Any
 
 import ordmap_fast as om
 from ordmap_fast.cli.errors import listing, visible
-from ordmap_fast.cli.evaluation import Evaluation, Groups
+from ordmap_fast.cli.evaluation import Evaluation
+from ordmap_fast.cli.groups import Groups
 from ordmap_fast.cli.predictions import Predictions
 from ordmap_fast.cli.printing import text
 from ordmap_fast.cli.printing.figures import DECISIONS, FIGURES, RULES, SHARE

@@ -1,21 +1,16 @@
-"""The summaries of `ordmap evaluate`, added up batch by batch."""
-
-from __future__ import annotations
+"""The groups of `ordmap evaluate --by`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 import ordmap_fast as om
-from ordmap_fast.cli.adding import added
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.inputs import Batch, natural_order
+from ordmap_fast.cli.inputs import natural_order
 from ordmap_fast.cli.keys import Key
-from ordmap_fast.cli.predictions import Predictions
 
 ROWS_AT_ONCE = 1 << 16
 
@@ -55,37 +50,6 @@ class Groups:
 
     def _values(self, code: Any) -> tuple[Any, ...]:
         return tuple(map(Key.value_of, self.by, code if self.by[1:] else [code]))
-
-
-class Evaluation(NamedTuple):
-    overall: om.Report
-    groups: Groups | None
-    profile: om.Profile | None
-
-
-class _Summaries(dict[str, Any]):
-    def __add__(self, other: _Summaries) -> _Summaries:
-        return _Summaries({name: summary + other[name] for name, summary in self.items()})
-
-
-def evaluate_all(predictions: Predictions, with_profile: bool) -> Evaluation:
-    work, by = partial(_of_batch, predictions, with_profile), predictions.keys["--by"]
-    with predictions.inputs.mapped(work, predictions.request) as summaries:
-        total = added(summaries, lambda own: len(own["report"]) if by else 1)
-    overall = total and (total["report"].total if by else total["report"])
-    if not (overall and overall.n):
-        raise Failure(f"{predictions.inputs.parts[0].path}: there are no rows to evaluate")
-    return Evaluation(overall, Groups(total["report"], by) if by else None, total.get("profile"))
-
-
-def _of_batch(predictions: Predictions, with_profile: bool, batch: Batch) -> _Summaries:
-    with predictions.locating(batch):
-        data, keywords = predictions.arguments(batch)[:3], predictions.keywords
-        by = {key.name: key.codes(batch) for key in predictions.keys["--by"]}
-        found = _Summaries(report=om.evaluate(*data, by=by or None, **keywords))
-        if with_profile:
-            found["profile"] = om.Profile.of(*data, **keywords)
-    return found
 
 
 def _rank(value: Any) -> tuple[bool, Any]:
