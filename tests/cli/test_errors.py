@@ -1,14 +1,17 @@
+import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import ordmap_fast as om
 from ordmap_fast._errors import keyword
+from ordmap_fast.cli.commands import ordmap
 from ordmap_fast.cli.commands.options import split
-from ordmap_fast.cli.errors import as_flags
+from ordmap_fast.cli.errors import as_flags, option
 
 
 @pytest.mark.parametrize(
@@ -50,3 +53,11 @@ def test_terminal_codes_in_a_file_do_not_reach_the_terminal(run, save, flags, to
     output = run.attempt(f"evaluate in.parquet {flags}").output
     assert r"\x1b]0;title\x07\x9b2J" in output
     assert output.replace("\n", "").isprintable()
+
+
+def test_every_keyword_that_the_library_advises_is_an_option():
+    sources = (path.read_text("utf-8") for path in Path(om.__file__).parent.glob("_*/**/*.py"))
+    advised = {name for text in sources for name in re.findall(r'keyword\(\s*"(\w+)"', text)}
+    options = {o for command in ordmap.commands.values() for p in command.params for o in p.opts}
+    assert "kind" in advised
+    assert set(map(option, advised)) <= options

@@ -140,7 +140,7 @@ def test_more_columns_on_request(run, save, load, parity, flags, column, expecte
 def test_every_keyword_of_the_library_has_a_flag(run):
     for command in ("score", "evaluate"):
         text = run(f"{command} --help").stdout
-        for keyword in om.Keywords.__annotations__.keys() - {"axis", "out"}:
+        for keyword in om.Keywords.__annotations__.keys() - {"axis", "dim", "out"}:
             assert f"--{keyword.replace('_', '-')} " in text
 
 

@@ -66,6 +66,15 @@ def blaming(path: Path) -> Iterator[None]:
         raise Failure(f"{path}: {error}{cure}") from error
 
 
+@contextmanager
+def in_options(path: Path) -> Iterator[None]:
+    """Give the library's complaints a file, and spell their cures as options."""
+    try:
+        yield
+    except (ValueError, TypeError, ImportError) as error:
+        raise Failure(f"{path}: {as_flags(error)}") from error
+
+
 def listing(names: list[str], most: int = 20, between: str = ",") -> str:
     """Names as an option takes them, with the middle of a long list left out."""
     shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]

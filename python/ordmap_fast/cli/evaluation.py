@@ -1,6 +1,7 @@
 """The summaries of `ordmap evaluate`, added up batch by batch."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from ordmap_fast.cli.errors import Failure
 from ordmap_fast.cli.formats.part import size_of
 from ordmap_fast.cli.groups import Groups
 from ordmap_fast.cli.inputs import Batch
-from ordmap_fast.cli.predictions import Predictions
+from ordmap_fast.cli.predictions import Predictions, of_columns
 
 # A call has a cost for each group, so batches are gathered until their rows outweigh it.
 ROWS_PER_GROUP, MOST_BYTES = 64, 192 << 20
@@ -23,6 +24,7 @@ class Evaluation(NamedTuple):
     overall: om.Report
     groups: Groups | None
     profile: om.Profile | None
+    reliability: om.Reliability | None
 
 
 class _Summaries(dict[str, Any]):
@@ -35,16 +37,15 @@ class _Summaries(dict[str, Any]):
 
 
 def evaluate_all(predictions: Predictions, with_profile: bool) -> Evaluation:
-    others = {"profile": om.Profile.of} if with_profile else {}
-    with predictions.inputs.mapped(
-        partial(_arguments, predictions), predictions.request
-    ) as batches:
-        total = added(_in_runs(batches, partial(_of_run, predictions, others)), lambda s: s.size)
+    work, of_run = partial(_arguments, predictions), partial(_of_run, predictions, with_profile)
+    with predictions.inputs.mapped(work, predictions.request) as batches:
+        total = added(_in_runs(batches, of_run), lambda summaries: summaries.size)
     by = predictions.keys["--by"]
     overall = total and (total["report"].total if by else total["report"])
     if not (overall and overall.n):
         raise Failure(f"{predictions.inputs.parts[0].path}: there are no rows to evaluate")
-    return Evaluation(overall, Groups(total["report"], by) if by else None, total.get("profile"))
+    groups = Groups(total["report"], by) if by else None
+    return Evaluation(overall, groups, total.get("profile"), total.get("reliability"))
 
 
 def _arguments(predictions: Predictions, batch: Batch) -> Batch:
@@ -74,12 +75,15 @@ def _in_runs(
         yield summarise(run)
 
 
-def _of_run(predictions: Predictions, others: dict[str, Any], run: list[Batch]) -> _Summaries:
-    table = pa.Table.from_batches(batch.rows for batch in run)
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    data = [columns.get(name) for name in ("y_true", "proba", "sample_weight")]
-    by = {key.name: columns[f"by {key.name}"] for key in predictions.keys["--by"]}
+def _of_run(predictions: Predictions, with_profile: bool, run: list[Batch]) -> _Summaries:
+    table, keywords = pa.Table.from_batches(batch.rows for batch in run), predictions.keywords
+    data, keys = of_columns(table), predictions.keys["--by"]
+    by = {key.name: table[f"by {key.name}"] for key in keys}
     with predictions.locating(*run):
-        found = _Summaries(report=om.evaluate(*data, by=by or None, **predictions.keywords))
-        found.update({name: of(*data, **predictions.keywords) for name, of in others.items()})
+        found = _Summaries(report=om.evaluate(*data, by=by or None, **keywords))
+        if with_profile:
+            found["profile"] = om.Profile.of(*data, **keywords)
+    if predictions.label is not None:
+        with suppress(ValueError):  # The rows have passed, so the scale is too long for it.
+            found["reliability"] = om.reliability(*data, **keywords)
     return found

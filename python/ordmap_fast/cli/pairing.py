@@ -114,9 +114,8 @@ def _places(first: list[Batch], baseline: str, rows: list[Batch], name: str) -> 
         if (row := pc.index(bad, True).as_py()) >= 0:
             value, others = ids[side][row].as_py(), pc.sum(bad).as_py() - 1
             cause = f"the id{'' if value is None else f' {value!r}'} {cause}"
-            raise failure_in(
-                sides[side], row, None, cause + f" (and {others:,} more)" * bool(others)
-            )
+            cause += f" (and {others:,} more)" * bool(others)
+            raise failure_in(sides[side], row, None, cause)
 
     for side, own in enumerate(ids):
         refuse(side, own.is_null(nan_is_null=True), "is missing")

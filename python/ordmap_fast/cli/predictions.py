@@ -17,7 +17,7 @@ import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
 from ordmap_fast.cli.commands.options import split
 from ordmap_fast.cli.declared_order import DeclaredOrder
-from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
+from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, in_options, listing
 from ordmap_fast.cli.formats.delimited import TextOptions
 from ordmap_fast.cli.formats.part import Request, without_views
 from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs, failure_in
@@ -51,6 +51,12 @@ class Arguments(NamedTuple):
         return {name: column for name, column in columns.items() if column is not None}
 
 
+def of_columns(table: pa.Table) -> tuple[Any, Any, Any]:
+    """The labels, probabilities and weights in a table of `Arguments.as_columns`."""
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    return columns.get("y_true"), columns["proba"], columns.get("sample_weight")
+
+
 class Predictions:
     """The input's probabilities, labels and weights, and the keywords that describe them.
 
@@ -74,6 +80,7 @@ class Predictions:
         decimal: str | None,
         ignore_label: str | None,
         sample_weight: str | None = None,
+        calibration: Path | None = None,
         keys: Mapping[str, list[str]] = {},
         baseline: "Predictions | None" = None,
         **keywords: Any,
@@ -82,11 +89,8 @@ class Predictions:
             raise click.UsageError("give --label or --label-file, not both")
         text = TextOptions(encoding, separator, skip_lines, quotes)
         self.inputs = Inputs(paths, text, label_file)
-        self.files = [
-            *paths,
-            *(part.path for part in self.inputs.parts),
-            *filter(None, [label_file]),
-        ]
+        self.files = [*paths, *(part.path for part in self.inputs.parts)]
+        self.files += filter(None, [label_file, calibration])
         self.decimal = decimal
         if baseline and keys["--on"] and not self.inputs.matching(label or ""):
             label = None
@@ -97,17 +101,22 @@ class Predictions:
         others = [name for name in (self.label, self.weight, *keyed) if name is not None]
 
         scale = [cells.word(name) for name in split(classes)]
+        fitted = None if calibration is None else om.Calibration.load(calibration)
+        own = list(fitted.classes or ()) if fitted else []
+        is_given = bool(scale or own)
         self._declared = None
+        scale = scale or list(map(str, own))
         if not scale and self.label is not None:
             self._declared = DeclaredOrder(self.inputs, self.label)
             scale = self._declared.scale
         self.scale: list[str] = scale or (baseline.scale if baseline else [])
         scale = self.scale
         self.held = held = [cells.word(name) for name in split(columns)]
-        self.class_type = self._class_type(scale or held)
+        self.class_type = self._class_type(scale or held, own)
         self.keywords: dict[str, Any] = keywords | {
             "classes": self.as_classes(scale, "--classes"),
             "columns": self.as_classes(held, "--columns"),
+            "calibration": fitted,
         }
         self._ignored = None if ignore_label is None else cells.word(ignore_label)
         self._missing_labels = cells.MISSING_LABELS.difference(scale)
@@ -123,7 +132,7 @@ class Predictions:
         # The library reads the names, so those that were made up are kept from it.
         self._names = self.proba if self.inputs.parts[0].named else [""] * len(self.proba)
         self._listed = ListedClasses(self.inputs, self.proba[0], scale, held)
-        if scale and not classes and not self._listed.names:
+        if scale and not is_given and not self._listed.names:
             self._check_declared()
 
         in_words = cells.is_text(self.class_type) or self.keywords["ignore_label"] == IGNORED_WORD
@@ -153,7 +162,7 @@ class Predictions:
         labels = pa.DictionaryArray.from_arrays(none, self.keywords["classes"], ordered=True)
         in_lists = cells.is_list(self._type(self.proba[0]))
         proba = [] if in_lists else pa.record_batch([none] * len(self.proba), self._names)
-        with _in_options(self.inputs.parts[0].path):
+        with in_options(self.inputs.parts[0].path):
             om.crps(labels, proba, kind=self.keywords["kind"], columns=self.keywords["columns"])
 
     @property
@@ -187,13 +196,15 @@ class Predictions:
                     " columns of numbers, or one column of lists"
                 )
 
-    def _class_type(self, scale: list[str]) -> pa.DataType:
-        """That of the labels where the file has types; else numbers if all the classes are."""
+    def _class_type(self, scale: list[str], calibrated: list[Any]) -> pa.DataType:
+        """That of labels that have one, or of a calibration's classes; else numbers if all are."""
         if not scale:
             return pa.int64()
         if self.label is not None and self.inputs.parts[0].separator is None:
             dtype = self._type(self.label)
             return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
+        if calibrated:
+            return pa.array(calibrated).type
         if not all(PLAIN_NUMBER.fullmatch(name) for name in scale):
             return pa.string()
         return pa.float64() if any("." in name for name in scale) else pa.int64()
@@ -270,7 +281,7 @@ class Predictions:
     @contextmanager
     def locating(self, *batches: Batch) -> Iterator[None]:
         """Give the library's complaints about the batches' rows their file, row and column."""
-        with _in_options(batches[0].part.path):
+        with in_options(batches[0].part.path):
             try:
                 yield
             except om.RowError as error:
@@ -285,12 +296,3 @@ class Predictions:
             names = [self.proba[error.column]]
         where = names or self.proba
         return f"columns {listing(where)}" if len(where) > 1 else f"column {where[0]!r}"
-
-
-@contextmanager
-def _in_options(path: Path) -> Iterator[None]:
-    """Give the library's complaints a file, and spell their cures as options."""
-    try:
-        yield
-    except (ValueError, TypeError, ImportError) as error:
-        raise Failure(f"{path}: {as_flags(error)}") from error

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import ordmap_fast as om
+from ordmap_fast.cli.commands.calibrate import calibrate
 from ordmap_fast.cli.commands.compare import compare
 from ordmap_fast.cli.commands.evaluate import evaluate
 from ordmap_fast.cli.commands.score import score
@@ -26,12 +27,12 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[compare, evaluate, score],
+    commands=[calibrate, compare, evaluate, score],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(om.__version__)
 def ordmap() -> None:
-    """Decisions, scores and unimodality checks for files of ordinal predictions."""
+    """Decide, score, calibrate and compare files of ordinal predictions."""
 
 
 @ordmap.command()

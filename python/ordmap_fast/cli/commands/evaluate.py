@@ -17,6 +17,7 @@ from ordmap_fast.extras import needs_extra
 @options.paths
 @options.layout()
 @options.meaning
+@options.calibration
 @options.sample_weight
 @click.option(
     "--by", metavar="COL,...", multiple=True, callback=options.items,
@@ -81,7 +82,7 @@ def evaluate(
         if plot and found.profile:
             title = ", ".join(path.resolve().name for path in given["paths"][:3])
             title += ", ..." if len(given["paths"]) > 3 else ""
-            page = summary(found.overall, found.profile, title=title)
+            page = summary(found.overall, found.profile, reliability=found.reliability, title=title)
             page.savefig(files[plot], format=plot.suffix[1:].lower())
     if as_json:
         sys.stdout.writelines(report.as_json(found, test))

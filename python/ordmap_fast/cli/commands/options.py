@@ -86,6 +86,9 @@ def layout(each_model: bool = False) -> Decorator:
 
 paths = click.argument("paths", metavar="INPUT...", nargs=-1, required=True, type=INPUT)
 sample_weight = click.option("--sample-weight", metavar="COL", help="The column of row weights.")
+calibration = click.option(
+    "--calibration", type=FILE, help="Apply this file of ordmap calibrate. It brings its classes."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
 meaning = _together(

@@ -29,6 +29,7 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
 )
 @options.layout()
 @options.meaning
+@options.calibration
 @click.option(
     "--add", metavar="NAME,...", multiple=True, callback=options.items,
     help=f"More columns: {', '.join(ONE_COLUMN)}, bayes_decision; and, with a column for each"
@@ -66,8 +67,8 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
 def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: Any) -> None:
     """Copy the rows, adding each one's decision and scores.
 
-    Adds the columns ord_map (the median class), unimodality_deviation and, with labels, crps. The
-    output appears whole or not at all.
+    Adds the columns ord_map (the median class), unimodality_deviation and, with labels, crps; and
+    lower and upper if --calibration has a guarantee. The output appears whole or not at all.
 
     \b
       ordmap score parts/ -o out.parquet --label grade --classes low,mid,high
@@ -84,6 +85,9 @@ def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: 
         asked["loss"] = _loss_matrix(Path(asked["loss"]), output)
     predictions = Predictions(**given)
     refuse_to_clobber(output, predictions.files)
+    calibration = predictions.keywords["calibration"]
+    if calibration and calibration.tail is not None and "interval" not in outputs:
+        outputs.insert(2 + options.labelled(given), "interval")
     if "q" in asked:
         asked["q"] = list(dict.fromkeys(asked["q"]))
     if "at_least" in asked:

@@ -26,6 +26,8 @@ def as_text(
     report, groups = evaluation.overall, evaluation.groups
     heading = f"{rows_and_scale(report)}\n{predictions.roles}"
     sections = [heading, text.table([*_figures(report), *_classes(report)])]
+    if evaluation.reliability:
+        sections.append(_verdict(evaluation.reliability, predictions.keywords["calibration"]))
     if groups and len(groups.reports) <= MOST_GROUPS:
         sections.append(_groups(groups, groups.in_order()))
     elif groups:
@@ -45,6 +47,8 @@ def as_text(
 def as_json(evaluation: Evaluation, test: om.RuleComparison | None) -> Iterator[str]:
     """In pieces, since the confusion matrices of all groups may not fit in memory."""
     yield text.as_json(evaluation.overall.to_dict()).removesuffix("}")
+    if evaluation.reliability:
+        yield f', "reliability": {text.as_json(evaluation.reliability.to_dict())}'
     if groups := evaluation.groups:
         yield f', "by": {text.as_json(_bare(groups.reports.by))}, "groups": ['
         for place, (key, report) in enumerate(groups.in_order()):
@@ -67,6 +71,14 @@ def rows_and_scale(report: om.Report | om.ModelComparison) -> str:
     rows = text.counted(report.n, "row") + f" ({others})" * bool(others)
     scale = listing(list(map(text.name, report.classes)), MOST_CLASSES, " < ")
     return f"{rows}, {len(report.classes):,} classes: {scale}"
+
+
+def _verdict(reliability: om.Reliability, calibration: om.Calibration | None) -> str:
+    amounts = f"{reliability.miscalibration:.2g} in CRPS, against {reliability.noise:.2g} by chance"
+    if not reliability.beyond_noise:
+        return f"Miscalibration is within noise: {amounts}."
+    cure = "Calibrate on newer rows." if calibration else "Try ordmap calibrate."
+    return f"Miscalibration is beyond noise: {amounts}. {cure}"
 
 
 def _figures(report: om.Report) -> Iterator[text.Line]:
