@@ -6,25 +6,26 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
 from ordmap_fast.cli.commands import ordmap
-from ordmap_fast.cli.formats import delimited, part
+from ordmap_fast.cli.formats import delimited, json_lines, part
 
 
 class Command:
     """`ordmap`, run in this process."""
 
-    def __call__(self, line):
-        result = self.attempt(line)
+    def __call__(self, line, stdin=None):
+        result = self.attempt(line, stdin)
         assert result.exit_code == 0, result.output
         return result
 
-    def fails(self, line):
+    def fails(self, line, stdin=None):
         """The message. A traceback would be an exception here."""
-        result = self.attempt(line)
+        result = self.attempt(line, stdin)
         assert result.exit_code != 0
         assert result.stdout == ""
         return result.stderr
@@ -32,8 +33,8 @@ class Command:
     def report(self, line):
         return json.loads(self(f"evaluate {line} --json").stdout, parse_constant=pytest.fail)
 
-    def attempt(self, line):
-        return CliRunner().invoke(ordmap, shlex.split(line), catch_exceptions=False)
+    def attempt(self, line, stdin=None):
+        return CliRunner().invoke(ordmap, shlex.split(line), stdin, catch_exceptions=False)
 
 
 @pytest.fixture
@@ -48,6 +49,7 @@ def small_batches(monkeypatch):
     """Make a few hundred rows a large file."""
     monkeypatch.setattr(part, "BATCH_BYTES", 2000)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(json_lines, "BLOCK_BYTES", 1000)
 
 
 @pytest.fixture
@@ -87,6 +89,7 @@ def save():
                 writer.write_table(table)
         else:
             text = pl.DataFrame(table).write_csv(separator="\t" if ".tsv" in name else ",")
+            text = pl.DataFrame(table).write_ndjson() if ".json" in name else text
             with pa.output_stream(path) as file:
                 file.write(text.encode())
 
@@ -103,6 +106,8 @@ def load():
         if name.endswith(".npy"):
             records = np.load(name)
             return pa.table({field: records[field] for field in records.dtype.names})
+        if ".json" in name:
+            return pa.json.read_json(name)
         if ".arrow" in name:
             return (pa.ipc.open_stream if name.endswith("s") else pa.ipc.open_file)(name).read_all()
         options = pa.csv.ParseOptions(

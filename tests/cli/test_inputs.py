@@ -37,7 +37,8 @@ def test_partition_folders_become_columns(run, save, load, many, small_batches, 
     [
         (lambda t: t.drop_columns("p3"), "column 5 is 'p3' (double) in in/a.parquet, and missing"),
         (lambda t: t.append_column("z", t["y"]), "column 6 is missing in in/a.parquet, and 'z'"),
-        (lambda t: t.set_column(0, "y", t["y"].cast("int8")), "'y' (int64) in in/a.parquet, and"),
+        (lambda t: t.set_column(0, "y", t["y"].cast("str")), "'y' (int64) in in/a.parquet, and"),
+        (lambda t: t.set_column(1, "p0", t["p0"].cast("f4")), "'p0' (double) in in/a.parquet"),
         (
             lambda t: t.select([0, 2, 1, 3, 4]),
             "column 2 is 'p0' (double) in in/a.parquet, and 'p1'",

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import numpy as np
@@ -169,9 +168,12 @@ def test_a_list_of_classes_beside_the_probabilities_is_not_ignored(run, save, lo
     line = "score in.parquet -o out.parquet"
     assert "with --classes" in run.fails(line)
     for flags in (SCALE, f"{SCALE} --proba scores"):
-        listed = re.search(r"lists the classes as (\S+), but", run.fails(f"{line} {flags}"))[1]
-        run(f"{line} {flags} --columns {listed}")
-        assert load("out.parquet")["ord_map"].to_pylist() == ["high"]
+        assert "pass --proba-labels labels" in run.fails(f"{line} {flags}")
+        for cure in ("--proba-labels labels", "--columns high,mid,low"):
+            run(f"{line} {flags} {cure}")
+            assert load("out.parquet")["ord_map"].to_pylist() == ["high"]
     other = table.set_column(0, "labels", [[["low", "mid", "high"]]])
     save(pa.concat_tables([table, other]), "in.parquet")
     assert "row 2, column 'labels'" in run.fails(f"{line} {SCALE} --columns high,mid,low")
+    run(f"{line} {SCALE} --proba-labels labels")
+    assert load("out.parquet")["ord_map"].to_pylist() == ["high", "low"]

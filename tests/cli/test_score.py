@@ -10,7 +10,18 @@ import pytest
 
 import ordmap_fast as om
 
-SUFFIXES = ["parquet", "csv", "tsv", "csv.gz", "tsv.gz", "arrow", "arrows", "npy"]
+SUFFIXES = [
+    "parquet",
+    "csv",
+    "tsv",
+    "csv.gz",
+    "tsv.gz",
+    "jsonl",
+    "jsonl.gz",
+    "arrow",
+    "arrows",
+    "npy",
+]
 ADDED = ["ord_map", "unimodality_deviation", "crps"]
 CRPS = [0.171875, 0.83203125, 0.53515625]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import ordmap_fast as om
 from ordmap_fast.cli.adding import added
-from ordmap_fast.cli.errors import Failure, listing
+from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing
 from ordmap_fast.cli.inputs import Batch
 from ordmap_fast.cli.pairing import paired
 from ordmap_fast.cli.predictions import Predictions
@@ -38,9 +38,12 @@ def compare_all(models: dict[str, Predictions], level: float, eps: float) -> om.
 
 def _reading(name: str, model: Predictions, baseline: Predictions) -> dict[str, Any]:
     """A model's own keywords, with its classes in the baseline's type."""
-    if model.scale != baseline.scale:
+    if model.labels.scale != baseline.labels.scale:
         raise Failure(
-            f"the labels of {name} have the scale {listing(model.scale, between=' < ')}, and the"
-            " baseline's have another: name the scale, lowest first, with --classes"
+            f"the labels of {name} have the scale {listing(model.labels.scale, between=' < ')},"
+            f" and the baseline's have another: {NAME_THE_SCALE}"
         )
-    return {"kind": model.keywords["kind"], "columns": baseline.as_classes(model.held, "--columns")}
+    return {
+        "kind": model.keywords["kind"],
+        "columns": baseline.labels.as_classes(model.held, "--columns"),
+    }

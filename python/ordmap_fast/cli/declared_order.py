@@ -14,7 +14,7 @@ class DeclaredOrder:
     def __init__(self, inputs: Inputs, label: str) -> None:
         self._label = label
         self.scale: list[str] = []
-        is_ordered = getattr(inputs.schema.field(label).type, "ordered", False)
+        is_ordered = getattr(inputs.field(label).type, "ordered", False)
         for part in inputs.parts:
             was_ordered = pandas_metadata.is_ordered(part.schema, label)
             if label in part.lost_orders or (was_ordered and not is_ordered):

@@ -13,6 +13,10 @@ import click
 import ordmap_fast as om
 
 NAME_THE_SCALE = "name the scale, lowest first, with --classes"
+PIVOT = (
+    "If the file has a line for each forecast and class, give each class a column first: "
+    'polars.read_csv("long.csv").pivot("class", index="id", values="p").write_csv("wide.csv")'
+)
 
 
 class Failure(click.ClickException):
@@ -57,6 +61,8 @@ def blaming(path: Path) -> Iterator[None]:
     """Turn what goes wrong with a file into a message that names it."""
     try:
         yield
+    except BrokenPipeError:
+        raise
     except UnicodeError as error:
         raise Failure(f"{path}: {error}: pass --encoding, such as cp1252 or utf-16") from error
     except OSError as error:

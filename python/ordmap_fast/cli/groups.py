@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 import ordmap_fast as om
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.inputs import natural_order
 from ordmap_fast.cli.keys import Key
+from ordmap_fast.cli.opening import natural_order
 
 ROWS_AT_ONCE = 1 << 16
 

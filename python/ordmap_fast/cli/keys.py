@@ -16,7 +16,7 @@ class Key:
 
     def __init__(self, inputs: Inputs, name: str, option: str) -> None:
         self.name = inputs.find(name, option)
-        dtype = without_views(inputs.schema.field(self.name).type)
+        dtype = without_views(inputs.field(self.name).type)
         if pa.types.is_nested(dtype):
             raise Failure(
                 f"{inputs.parts[0].path}: {option} needs a column of plain values, and"

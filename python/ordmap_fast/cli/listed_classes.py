@@ -1,7 +1,7 @@
-"""A column of lists that names the classes of the list of probabilities beside it."""
+"""A column of lists that seems to name the classes of the probabilities, without --proba-labels."""
 
 from ordmap_fast.cli import cells
-from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing
+from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing, option
 from ordmap_fast.cli.formats.part import Request
 from ordmap_fast.cli.inputs import Batch, Inputs
 
@@ -12,11 +12,13 @@ class ListedClasses:
     That is `held`, else `scale`. `held` overrules a column whose first row differs from it.
     """
 
-    def __init__(self, inputs: Inputs, proba: str, scale: list[str], held: list[str]) -> None:
+    def __init__(
+        self, inputs: Inputs, proba: str | None, scale: list[str], held: list[str]
+    ) -> None:
         self.names: list[str] = []
         self._proba, self._order = proba, held or scale
-        lists = [field.name for field in inputs.schema if cells.is_list(field.type)]
-        if proba not in lists or len(lists) < 2:
+        lists = [field.name for field in inputs.schema if cells.is_plain_list(field.type)]
+        if proba is None or proba not in lists or len(lists) < 2:
             return
         filled = (batch.rows.select(lists).drop_null() for batch in inputs.batches(Request(lists)))
         first = next((rows.slice(0, 1).to_pylist()[0] for rows in filled if len(rows)), None)
@@ -33,7 +35,7 @@ class ListedClasses:
             elif not scale and isinstance(row[0], str):
                 raise Failure(
                     f"{inputs.parts[0].path}: column {name!r} may list the classes of {proba!r}:"
-                    f" {NAME_THE_SCALE}"
+                    f" {NAME_THE_SCALE}, and if it does, pass {option('proba_labels', name)}"
                 )
 
     def check(self, batch: Batch) -> None:
@@ -44,8 +46,7 @@ class ListedClasses:
                         row,
                         f"column {name!r}",
                         f"lists the classes as {listing(_words(listed))}, but {self._proba!r} is"
-                        f" read as {listing(self._order)}: if all rows have one order, give it"
-                        " with --columns; else sort the lists of each row first",
+                        f" read as {listing(self._order)}: pass {option('proba_labels', name)}",
                     )
 
 

@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, pandas_metadata
-from ordmap_fast.cli.errors import Failure, listing
+from ordmap_fast.cli.errors import PIVOT, Failure, listing
 from ordmap_fast.cli.formats.part import Request
 from ordmap_fast.cli.inputs import Inputs
 
 SAMPLE_ROWS = 100
+BY_CLASS = ("proba", "weights", "logits")
+"""The kinds with a number for each class. The others have one for each threshold."""
 
 
 @np.errstate(all="ignore")
@@ -19,15 +22,17 @@ def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str
     taken = taken.union(pandas_metadata.index_names(inputs.schema))
     types = {field.name: field.type for field in inputs.schema if field.name not in taken}
     free = [name for name in types if cells.may_hold_numbers(types[name])]
-    if not inputs.parts[0].named:
+    first = inputs.parts[0]
+    if not first.named and (first.separator is None or kind == "proba"):
         return free
     batch = next(inputs.batches(Request(free)), None) if free else None
     head = inputs.schema.empty_table() if batch is None else batch.rows.slice(0, SAMPLE_ROWS)
     sample = {name: cells.as_matrix(head[name].to_pylist()) for name in free}
     numeric = {n for n in free if not (cells.is_text(types[n]) and np.isnan(sample[n]).all())}
-    lists = [[name] for name in free if cells.is_list(types[name])]
+    spelled = {n for n in free if any(map(cells.spells_list, head[n].to_pylist()))}
+    lists = [[name] for name in free if pa.types.is_nested(types[name]) or name in spelled]
     scalars = [name for name in free if [name] not in lists]
-    cumulative = kind not in ("proba", "weights", "logits")  # The library sorts no thresholds.
+    cumulative = kind not in BY_CLASS  # The library sorts no thresholds.
     series = [sorted(s, key=s.__getitem__) if cumulative else [*s] for s in om.column_sets(scalars)]
     series = [names for names in series if numeric.intersection(names) or not numeric]
     index = {label: position for position, label in enumerate(classes or ())}
@@ -43,15 +48,16 @@ def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str
 
     whole = [names for names in named if len(names) >= len(index) - cumulative]
     fits = [s for s in whole or sets + unordered if kind == "proba" and _is_proba(rows(s))]
-    if len(whole) == 1:
+    if len(whole) == 1 and first.named:
         # Labels as dummies are named after the classes too, and features may be by their numbers.
         doubt = _is_hard(rows(whole[0])) or (kind != "proba" and {*whole[0]} in map(set, series))
         if not doubt or all(_is_hard(rows(names)) for names in sets if names not in whole):
             return whole[0]
     elif not (whole or fits):
-        lone = [names for names in lists if sets == [names] and not _is_hard(rows(names))]
+        plain = [names for names in sets if not pa.types.is_struct(types[names[0]])]
+        lone = [names for names in lists if plain == [names] and not _is_hard(rows(names))]
         fits = lone or [names for names in sets if numeric.issubset(names)]
-    if len(fits) == 1 and fits != unordered:
+    if len(fits) == 1 and fits != unordered and first.named:
         gap = 1 - rows(fits[0]).sum(axis=1, keepdims=True)
         rest = [n for n in scalars if n not in fits[0] and kind == "proba" and fits[0] not in lists]
         if not (
@@ -65,6 +71,7 @@ def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str
         + "\nCandidates:" * bool(sets + unordered)
         + "".join(f"\n  --proba {listing(names)}" for names in sets)
         + "".join(f"\n  --proba {listing(names)}  (the names give no order)" for names in unordered)
+        + f"\n{PIVOT}" * (len(loose) == 1 and not sets)
     )
 
 

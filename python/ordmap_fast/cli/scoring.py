@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,32 +12,30 @@ import ordmap_fast as om
 from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure
 from ordmap_fast.cli.formats import spark_schema
-from ordmap_fast.cli.formats.by_suffix import output_format
 from ordmap_fast.cli.formats.part import LINES
 from ordmap_fast.cli.inputs import Batch
+from ordmap_fast.cli.output import Output
 from ordmap_fast.cli.predictions import Arguments, Predictions
-from ordmap_fast.cli.whole_file import whole_file
 
 
 def write_scored(
     predictions: Predictions,
     asked: dict[str, Any],
-    output: Path,
+    output: Output,
     keep: list[str] | None,
     prefix: str,
 ) -> None:
     """`asked` has the arguments of `om.score`."""
-    inputs, target = predictions.inputs, output_format(output)
+    inputs, target = predictions.inputs, output.format
     kept = inputs.schema.names if keep is None else [inputs.find(n, "--keep") for n in keep]
     kept = list(dict.fromkeys(kept))
     work = partial(_scored, predictions, asked, kept, prefix, target.separator is not None)
     request = replace(predictions.request, copied=kept, separator=target.separator)
-    with whole_file(output) as file, inputs.mapped(work, request) as batches:
+    with output.open() as file, inputs.mapped(work, request) as batches:
         first = next(batches, None)
         if first is None:
-            first = work(
-                Batch(inputs.parts[0], 0, pa.RecordBatch.from_pylist([], inputs.schema), 0)
-            )
+            none = pa.RecordBatch.from_pylist([], pa.schema(map(inputs.field, request.all)))
+            first = work(Batch(inputs.parts[0], 0, none, 0))
         schema = first.schema
         if LINES in schema.names:
             schema = pa.schema([*map(inputs.schema.field, kept), *schema.remove(0)])
@@ -57,12 +54,12 @@ def _scored(
     with predictions.locating(batch):
         arguments = predictions.arguments(batch)
         added = _added_columns(arguments, asked | predictions.keywords)
-    schema = predictions.inputs.schema
+    inputs = predictions.inputs
     if LINES in batch.rows.schema.names:
         fields, columns = [batch.rows.schema.field(LINES)], [batch.rows[LINES]]
     else:
         columns = [_copied(name, batch, predictions, arguments, as_text) for name in kept]
-        fields = [schema.field(n).with_type(c.type) for n, c in zip(kept, columns, strict=True)]
+        fields = [inputs.field(n).with_type(c.type) for n, c in zip(kept, columns, strict=True)]
     for name, column in added.items():
         if prefix + name in kept:
             raise Failure(
@@ -84,7 +81,7 @@ def _copied(
     if as_text:
         return text
     if name == predictions.label:
-        return pc.if_else(pc.is_nan(numbers), None, numbers).cast(predictions.class_type)
+        return pc.if_else(pc.is_nan(numbers), None, numbers).cast(predictions.labels.type)
     return numbers
 
 

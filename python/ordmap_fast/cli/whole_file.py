@@ -17,8 +17,8 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasat
 
 def refuse_to_clobber(output: Path, inputs: Iterable[Path]) -> None:
     """Stop if `output` is an input under any name, or would be read as a part the next time."""
-    for path in inputs:
-        if output.exists() and output.samefile(path):
+    for path in inputs if output != Path("-") else ():
+        if output.exists() and path.exists() and output.samefile(path):
             raise Failure(f"{output} is also an input: choose another output")
         if path.is_dir() and output.resolve().is_relative_to(path.resolve()):
             raise Failure(f"{output} is inside the input folder {path}: choose another output")

@@ -1,5 +1,7 @@
 """The commands and their options. Heavy imports wait until a command runs, to keep --help quick."""
 
+import os
+import sys
 from typing import Any
 
 import click
@@ -20,7 +22,9 @@ class _Group(click.Group):
             click.echo("Interrupted", err=True)
             ctx.exit(130)  # Click's own status, 1, would pass for bad input.
         except BrokenPipeError:
-            raise  # Click ends quietly.
+            # The reader has what it wants. Python would fail again on flushing at its exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
         except (ImportError, MemoryError, OSError, ValueError) as error:
             raise Failure(as_flags(error) or type(error).__name__) from error
 

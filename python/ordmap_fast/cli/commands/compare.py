@@ -8,7 +8,7 @@ import click
 from ordmap_fast.cli.commands import options
 from ordmap_fast.extras import needs_extra
 
-EACH_MODEL = ("proba", "columns", "kind")
+EACH_MODEL = ("proba", "proba_labels", "columns", "kind")
 
 
 @click.command(epilog=options.FORMATS)
@@ -53,6 +53,8 @@ def compare(
     if not options.labelled(given):
         raise click.UsageError("comparing needs --label")
     paths, ids = (baseline, *others), [] if on is None else [on]
+    if paths.count(options.STANDARD) > 1:
+        raise click.UsageError("standard input can hold only one of the models")
     layouts = {name: _for_each(given.pop(name), name, len(paths)) for name in EACH_MODEL}
     models: list[Predictions] = []
     for place, path in enumerate(paths):
@@ -72,5 +74,7 @@ def compare(
 
 def _for_each(values: tuple[str, ...], name: str, count: int) -> tuple[str | None, ...]:
     if len(values) not in (0, 1, count):
-        raise click.UsageError(f"give --{name} once, or once for each of the {count} models")
+        raise click.UsageError(
+            f"give --{name.replace('_', '-')} once, or once for each of the {count} models"
+        )
     return values if values[1:] else (values or (None,)) * count

@@ -1,7 +1,7 @@
 """`ordmap evaluate`."""
 
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,10 @@ from ordmap_fast.extras import needs_extra
     help="Also report on each group of these columns. Of many groups, the worst are shown.",
 )  # fmt: skip
 @click.option(
-    "-o", "--output", type=options.NEW_FILE,
-    help="Write a row of figures for each group of --by. Its suffix sets its format.",
+    "-o", "--output", type=options.TABLE,
+    help="Write a row of figures for each group of --by. With -, the report goes to stderr.",
 )  # fmt: skip
+@options.output_format
 @click.option(
     "--paired-test", is_flag=True,
     help="Test whether the mode's MAE exceeds the median's across the groups of --by (Wilcoxon).",
@@ -37,6 +38,7 @@ from ordmap_fast.extras import needs_extra
 def evaluate(
     by: list[str],
     output: Path | None,
+    output_format: str | None,
     paired_test: bool,
     as_json: bool,
     plot: Path | None,
@@ -52,7 +54,7 @@ def evaluate(
     """
     with needs_extra("cli"):
         from ordmap_fast.cli import evaluation
-        from ordmap_fast.cli.formats.by_suffix import output_format
+        from ordmap_fast.cli.output import Output
         from ordmap_fast.cli.predictions import Predictions
         from ordmap_fast.cli.printing import report
 
@@ -65,26 +67,29 @@ def evaluate(
 
         if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise click.BadParameter("the name must end in .png, .pdf or .svg", param_hint="--plot")
-    target = output_format(output) if output else None
+    target = Output(output, output_format, given["input_format"]) if output else None
     predictions = Predictions(**given, keys={"--by": by})
-    with ExitStack() as stack:
-        # The files are opened first, so that a bad path is known before a long read.
-        files = {}
-        for path in filter(None, (output, plot)):
-            refuse_to_clobber(path, predictions.files)
-            files[path] = stack.enter_context(whole_file(path))
+    for path in filter(None, (output, plot)):
+        refuse_to_clobber(path, predictions.files)
+    # The files are opened first, so that a bad path is known before a long read.
+    with (
+        target.open() if target else nullcontext() as table,
+        whole_file(plot) if plot else nullcontext() as picture,
+    ):
         found = evaluation.evaluate_all(predictions, with_profile=plot is not None)
         test = found.groups.compare_rules() if paired_test and found.groups else None
-        if output and target and found.groups:
+        if target and table and found.groups:
             batches = found.groups.batches()
             first = next(batches)
-            target.write(files[output], first.schema, chain([first], batches))
-        if plot and found.profile:
+            target.format.write(table, first.schema, chain([first], batches))
+        if plot and picture and found.profile:
             title = ", ".join(path.resolve().name for path in given["paths"][:3])
             title += ", ..." if len(given["paths"]) > 3 else ""
             page = summary(found.overall, found.profile, reliability=found.reliability, title=title)
-            page.savefig(files[plot], format=plot.suffix[1:].lower())
+            page.savefig(picture, format=plot.suffix[1:].lower())
+    stream = sys.stderr if target and target.is_standard else sys.stdout
     if as_json:
-        sys.stdout.writelines(report.as_json(found, test))
+        stream.writelines(report.as_json(found, test))
     else:
-        click.echo(report.as_text(found, predictions, test, written=output))
+        stream.write(report.as_text(found, predictions, test, written=output) + "\n")
+    stream.flush()

@@ -13,13 +13,18 @@ import ordmap_fast as om
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 KINDS = get_args(om.Kind)
-INPUT = click.Path(exists=True, path_type=Path)
+STANDARD = Path("-")
+INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+TABLE = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-FORMATS = """\
-An input is a file or a folder of parts: .parquet, .csv, .tsv, .csv.gz, .tsv.gz, .arrow, .feather,
-.arrows or .npy."""
+FORMAT = click.Choice(
+    ["parquet", "csv", "csv.gz", "tsv", "tsv.gz", "jsonl", "jsonl.gz", "arrow", "arrows", "npy"]
+)
+FORMATS = f"""\
+An input is a file, a folder of parts, or - for standard input. The formats, and their suffixes, are
+{", ".join(FORMAT.choices)}."""
 
 
 def split(names: str | None) -> list[str]:
@@ -69,8 +74,13 @@ def layout(each_model: bool = False) -> Decorator:
     return _together(
         click.option(
             "--proba", metavar="COL,...", multiple=each_model,
-            help="The probability columns, lowest class first, or one column of lists. Needed only"
-            f" where the file allows more than one reading.{again}",
+            help="The probability columns, lowest class first, or one of lists, maps or structs."
+            " a.b is a field of a struct. Needed only where the file allows more than one"
+            f" reading.{again}",
+        ),
+        click.option(
+            "--proba-labels", metavar="COL", multiple=each_model,
+            help=f"A column of lists that names the classes of each row's list.{again}",
         ),
         click.option(
             "--columns", metavar="A,B,...", multiple=each_model,
@@ -89,6 +99,10 @@ sample_weight = click.option("--sample-weight", metavar="COL", help="The column 
 calibration = click.option(
     "--calibration", type=FILE, help="Apply this file of ordmap calibrate. It brings its classes."
 )
+output_format = click.option(
+    "--output-format", type=FORMAT, metavar="FORMAT",
+    help="That of -o.  [default: by its suffix; for -, --format or csv]",
+)  # fmt: skip
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
 meaning = _together(
@@ -114,6 +128,10 @@ meaning = _together(
 )  # fmt: skip
 
 reading = _together(
+    click.option(
+        "--format", "input_format", type=FORMAT, metavar="FORMAT",
+        help="That of the input.  [default: by its suffix; for -, csv]",
+    ),
     click.option("--encoding", default="utf-8", callback=_encoding, help="CSV: the text encoding."),
     click.option(
         "--separator", metavar="CHAR", callback=_separator,
@@ -127,8 +145,12 @@ reading = _together(
         help="CSV: the number of lines above the header.  [default: any title]",
     ),
     click.option(
-        "--quotes", type=click.Choice(["enclosing", "literal"]),
-        help="CSV: whether double quotes enclose cells or are text.  [default: as the file shows]",
+        "--quotes", type=click.Choice(["enclosing", "literal", "escaped"]),
+        help="CSV: whether double quotes enclose cells, are text, or enclose cells in which a"
+        " backslash escapes them.  [default: as the file shows]",
+    ),
+    click.option(
+        "--no-header", is_flag=True, help="CSV: call the columns column1, column2, ..."
     ),
     click.option(
         "--backend", type=click.Choice(get_args(om.Backend)),

@@ -25,8 +25,9 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
 @click.command(epilog=options.FORMATS)
 @options.paths
 @click.option(
-    "-o", "--output", required=True, type=options.NEW_FILE, help="Its suffix sets its format."
+    "-o", "--output", required=True, type=options.TABLE, help="A file, or - for standard output."
 )
+@options.output_format
 @options.layout()
 @options.meaning
 @options.calibration
@@ -64,7 +65,14 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
     "--prefix", default="", show_default=False, help="Put this before each added column's name."
 )
 @options.reading
-def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: Any) -> None:
+def score(
+    output: Path,
+    output_format: str | None,
+    add: list[str],
+    keep: str | None,
+    prefix: str,
+    **given: Any,
+) -> None:
     """Copy the rows, adding each one's decision and scores.
 
     Adds the columns ord_map (the median class), unimodality_deviation and, with labels, crps; and
@@ -74,6 +82,7 @@ def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: 
       ordmap score parts/ -o out.parquet --label grade --classes low,mid,high
     """
     with needs_extra("cli"):
+        from ordmap_fast.cli.output import Output
         from ordmap_fast.cli.predictions import Predictions
         from ordmap_fast.cli.scoring import write_scored
 
@@ -83,6 +92,7 @@ def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: 
     outputs = _outputs(add, asked, options.labelled(given))
     if asked.get("loss", LOSSES[0]) not in LOSSES:
         asked["loss"] = _loss_matrix(Path(asked["loss"]), output)
+    target = Output(output, output_format, given["input_format"])
     predictions = Predictions(**given)
     refuse_to_clobber(output, predictions.files)
     calibration = predictions.keywords["calibration"]
@@ -91,9 +101,9 @@ def score(output: Path, add: list[str], keep: str | None, prefix: str, **given: 
     if "q" in asked:
         asked["q"] = list(dict.fromkeys(asked["q"]))
     if "at_least" in asked:
-        asked["at_least"] = predictions.as_classes(asked["at_least"], "--at-least")
+        asked["at_least"] = predictions.labels.as_classes(asked["at_least"], "--at-least")
     kept = None if keep is None else options.split(keep)
-    write_scored(predictions, asked | {"outputs": outputs}, output, kept, prefix)
+    write_scored(predictions, asked | {"outputs": outputs}, target, kept, prefix)
     click.echo(f"Scored {predictions.taken}", err=True)
 
 

@@ -1,20 +1,25 @@
 """Which reader and writer a file's name calls for."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.formats import delimited, ipc, npy, parquet
-from ordmap_fast.cli.formats.part import Part
+from ordmap_fast.cli.formats import delimited, ipc, json_lines, npy, parquet
+from ordmap_fast.cli.formats.layout import TextOptions
+from ordmap_fast.cli.formats.part import Opener, Part
+
+EXCEL = 'pandas.read_excel("book.xlsx").to_csv("book.csv", index=False)'
 
 
 class Format(NamedTuple):
-    open_part: Callable[[Path, delimited.TextOptions], Part]
+    open_part: Callable[[Path, TextOptions], Part]
     write: Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None]
     separator: str | None = None
+    open_stream: Callable[[Path, Opener, TextOptions], Part] | None = None
+    """Where the format can be read from start to end."""
 
 
 def _text(separator: str, compressed: bool) -> Format:
@@ -23,34 +28,47 @@ def _text(separator: str, compressed: bool) -> Format:
 
         delimited_output.write(file, schema, batches, separator=separator, compressed=compressed)
 
-    return Format(delimited.open_part, write, separator)
+    return Format(
+        delimited.open_part, write, separator, None if compressed else delimited.open_stream
+    )
+
+
+def _json(compressed: bool) -> Format:
+    return Format(
+        lambda path, _: json_lines.open_part(path, compressed),
+        partial(json_lines.write, compressed=compressed),
+        open_stream=None if compressed else lambda path, own, _: json_lines.open_stream(path, own),
+    )
 
 
 _PARQUET = Format(lambda path, _: parquet.open_part(path), parquet.write)
 _ARROW = Format(lambda path, _: ipc.open_part(path), ipc.write)
 
 FORMATS = {
-    ".parquet": _PARQUET,
-    ".pq": _PARQUET,
-    ".csv": _text(",", compressed=False),
-    ".csv.gz": _text(",", compressed=True),
-    ".tsv": _text("\t", compressed=False),
-    ".tsv.gz": _text("\t", compressed=True),
-    ".arrow": _ARROW,
-    ".feather": _ARROW,
-    ".ipc": _ARROW,
-    ".arrows": _ARROW._replace(write=ipc.write_stream),
-    ".npy": Format(lambda path, _: npy.open_part(path), npy.write),
+    "parquet": _PARQUET,
+    "csv": _text(",", compressed=False),
+    "csv.gz": _text(",", compressed=True),
+    "tsv": _text("\t", compressed=False),
+    "tsv.gz": _text("\t", compressed=True),
+    "jsonl": _json(compressed=False),
+    "jsonl.gz": _json(compressed=True),
+    "arrow": _ARROW,
+    "arrows": _ARROW._replace(
+        write=ipc.write_stream, open_stream=lambda path, own, _: ipc.open_stream(path, own)
+    ),
+    "npy": Format(lambda path, _: npy.open_part(path), npy.write),
 }
+SUFFIXES = {name: name for name in FORMATS} | {"pq": "parquet", "feather": "arrow", "ipc": "arrow"}
+SUFFIXES |= {"ndjson": "jsonl", "json": "jsonl", "json.gz": "jsonl.gz"}
 
 
-def output_format(path: Path) -> Format:
-    with blaming(path):
-        return format_of(path)
-
-
-def format_of(path: Path) -> Format:
-    for suffix, found in FORMATS.items():
-        if path.name.lower().endswith(suffix):
-            return found
-    raise ValueError(f"the name must tell the format, by one of {', '.join(FORMATS)}")
+def format_of(path: Path, name: str | None, option: str) -> Format:
+    """The format `name`, which `option` gives, or else that of the suffix."""
+    named = (own for suffix, own in SUFFIXES.items() if path.name.lower().endswith(f".{suffix}"))
+    if name := name or next(named, None):
+        return FORMATS[name]
+    if option == "--format" and path.suffix.lower() in (".xls", ".xlsx"):
+        raise ValueError(f"save the sheet as CSV first, in the spreadsheet or by {EXCEL}")
+    raise ValueError(
+        f"the name must tell the format, by one of .{', .'.join(FORMATS)}; or pass {option}"
+    )

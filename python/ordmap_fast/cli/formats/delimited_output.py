@@ -31,9 +31,11 @@ def write(
         for batch in batches:
             in_lines = LINES in batch.schema.names
             cells = _quoted(batch, separator) if in_lines else printable(batch)
+            # Polars reports a closed pipe as any other failure, so it does not write to one.
+            text = sink if file.seekable() else io.BytesIO()
             try:
                 pl.DataFrame(cells).write_csv(
-                    sink,  # type: ignore[call-overload]
+                    text,  # type: ignore[call-overload]
                     include_header=False,
                     separator=separator,
                     batch_size=8192,
@@ -41,6 +43,8 @@ def write(
                 )
             except pl.exceptions.PolarsError as error:
                 raise ValueError(str(error)) from error
+            if isinstance(text, io.BytesIO) and text is not sink:
+                sink.write(text.getbuffer())
 
 
 def _line(cells: list[str], separator: str) -> str:

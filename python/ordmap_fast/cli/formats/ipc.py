@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ordmap_fast.cli.formats.part import (
     Batches,
+    Opener,
     Part,
     Request,
     rows_per_batch,
@@ -36,6 +37,15 @@ def open_part(path: Path) -> Part:
 
     with pa.OSFile(str(path)) as source:
         return Part(path, _open(source)[0], read)
+
+
+def open_stream(path: Path, open_bytes: Opener) -> Part:
+    def read(request: Request) -> Batches:
+        for batch in pa.ipc.open_stream(open_bytes(request.is_final)):
+            batch.validate()
+            yield batch, 0.0
+
+    return Part(path, pa.ipc.open_stream(open_bytes(False)).schema, read)
 
 
 def _open(source: pa.NativeFile) -> tuple[pa.Schema, Batches]:

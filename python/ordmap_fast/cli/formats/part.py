@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 
@@ -11,6 +12,8 @@ BATCH_BYTES = 16 << 20
 Batches = Iterator[tuple[pa.RecordBatch, float]]
 """Batches in file order, each with the share of the file that has been read."""
 
+Opener = Callable[[bool], BinaryIO]
+"""Opens a stream from its start, given whether that is for the last time."""
 
 LINES = "\0lines"
 """The name of a column that holds whole lines of a CSV file."""
@@ -34,6 +37,8 @@ class Request:
     """Columns of text that may come as categories."""
     is_last: bool = True
     """Whether no part follows."""
+    is_final: bool = False
+    """Whether the part will not be read again, so that a stream need not be kept."""
 
     @property
     def all(self) -> list[str]:
@@ -54,6 +59,10 @@ class Part:
     """False where the names of the columns are made up, and so say nothing about their classes."""
     lost_orders: frozenset[str] = frozenset()
     """Columns that were saved as ordered categories, but whose order the file does not hold."""
+    omits_keys: bool = False
+    """Whether a null in a struct may stand for a key that the row does not have."""
+    size: int = 0
+    """In bytes, where that is known."""
 
 
 def with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:

@@ -31,23 +31,31 @@ def read(
         if not line.endswith(b"\n") or b"\r" in line[:-2]:
             return
         offset += len(line)
+    while block := _next_block(file, size):
+        rows = rows_of(block, names, separator, request) if len(block) < 2 * size else None
+        if rows is None:
+            return
+        offset += len(block)
+        yield rows, offset
+    yield pa.record_batch({}), offset
+
+
+def rows_of(
+    block: bytes, names: list[str], separator: str, request: Request
+) -> pa.RecordBatch | None:
+    """The rows of whole lines, or None if there is any doubt."""
     whole_lines = request.separator == separator and request.copied == names
     as_typed = [] if whole_lines or request.separator is None else request.copied
     numbers = request.numbers.difference(as_typed)
-    schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
-    wanted = [name for name in names if name in (request.names if whole_lines else request.all)]
-
-    while block := _next_block(file, size):
-        cells = _cells(block, separator, schema) if len(block) < 2 * size else None
-        if cells is None:
-            return
-        columns = {name: _as_arrow(cells[name]) for name in wanted}
-        if whole_lines:
-            lines = _parse(block, '"', {"line": pl.String}).to_series()  # No quote splits them.
-            columns[LINES] = lines.to_arrow(compat_level=pl.CompatLevel.newest())
-        offset += len(block)
-        yield pa.record_batch(columns), offset
-    yield pa.record_batch({}), offset
+    cells = _cells(block, separator, {n: pl.Float64 if n in numbers else pl.String for n in names})
+    if cells is None:
+        return None
+    wanted = request.names if whole_lines else request.all
+    columns = {name: _as_arrow(cells[name]) for name in names if name in wanted}
+    if whole_lines:
+        lines = _parse(block, '"', {"line": pl.String}).to_series()  # No quote splits them.
+        columns[LINES] = lines.to_arrow(compat_level=pl.CompatLevel.newest())
+    return pa.record_batch(columns)
 
 
 def _next_block(file: BinaryIO, size: int) -> bytes:

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordmap_fast.cli.formats.part import leaves_of
 from ordmap_fast.extras import needs_extra
 
 with needs_extra("cli"):
@@ -15,6 +16,7 @@ OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LAST_DAY = 95_000_000
 """Days either side of 1970. Polars' calendar ends soon after, in the year 262,142."""
+NESTED = pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.StructType | pa.MapType
 PRINTED = (
     pa.types.is_floating,
     pa.types.is_integer,
@@ -27,17 +29,22 @@ PRINTED = (
 )
 
 
-def printable(batch: pa.RecordBatch) -> pa.RecordBatch:
+def printable(batch: pa.RecordBatch, form: str = "CSV") -> pa.RecordBatch:
+    """JSON holds lists, maps and structs too."""
     columns = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
         try:
             # Without its library, a type such as pandas' period shows only as its stored numbers.
             if extension := (field.metadata or {}).get(b"ARROW:extension:name"):
                 raise ValueError(f"of type {extension.decode()}")
-            columns.append(_printable(column))
+            nested = form == "JSON" and isinstance(column.type, NESTED)
+            for leaf in leaves_of([column]) if nested else ():
+                if _printable(leaf) is not leaf:
+                    raise ValueError(f"of type {column.type}")
+            columns.append(column if nested else _printable(column))
         except ValueError as error:
             raise ValueError(
-                f"CSV cannot hold column {field.name!r}, {error}: write Parquet, or choose other"
+                f"{form} cannot hold column {field.name!r}, {error}: write Parquet, or choose other"
                 " columns with --keep"
             ) from error
     return pa.record_batch(columns, batch.schema.names)

@@ -4,6 +4,7 @@ Arrow's reader takes any quote at the start of a cell for the first kind: it dro
 `"Great" film`, and lets `"so bad` run on through the rows below. So the quotes are checked first.
 """
 
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -15,9 +16,11 @@ import pyarrow.compute as pc
 BLOCK_CHARACTERS = 1 << 20
 LONGEST_CELL = 128 << 20
 INSIDE = r'(?:[^"]++|"")*+'
+ESCAPED_INSIDE = r'(?:[^"\\]++|\\(?s:.))*+'
 LEFT_OPEN = re.compile(rf'"{INSIDE}\Z')
 NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)
 LITERAL_CURE = "if quotes are part of the text, pass --quotes literal"
+ESCAPED_CURE = f"if a backslash escapes quotes, as in Spark, pass --quotes escaped; {LITERAL_CURE}"
 
 
 class Lines(NamedTuple):
@@ -56,6 +59,43 @@ def are_literal(header: Lines, rows: Lines, separator: str, width: int, enclosin
     return False
 
 
+def checked_blocks(
+    header: tuple[int, str], rows: Lines, separator: str, width: int, given: str | None, size: int
+) -> Iterator[tuple[str, bool]]:
+    """Whole rows of about `size` characters, and whether their quotes are text.
+
+    `given` is the value of --quotes. Escaped quotes come back doubled.
+    """
+    (line, file), literal, enclosed = rows, given == "literal", False
+    inside = ESCAPED_INSIDE if given == "escaped" else INSIDE
+    closed = re.compile(rf'(?:[^"]++|(?<=[^{re.escape(separator)}\r\n])"|"{inside}")*+(?=")')
+    while block := file.read(size) + file.readline():
+        if not literal and '"' in block:
+            at = 0
+            while len(block) < LONGEST_CELL and (left_open := closed.match(block, at)):
+                if not (rest := _rest_of_cell(file)):
+                    break
+                at, block = left_open.end(), block + rest
+            block = unescaped(block, separator) if given == "escaped" else block
+            names, own = (Lines(n, io.StringIO(text, None)) for n, text in (header, (line, block)))
+            literal = are_literal(names, own, separator, width, enclosing=given is not None)
+            if literal and enclosed:
+                raise ValueError(f"quotes enclose cells only up to line {line}: {LITERAL_CURE}")
+            enclosed = not literal
+        line += block.count("\n")
+        yield block, literal
+
+
+def unescaped(text: str, separators: str) -> str:
+    """With quotes doubled where a backslash escapes them. It does so only in an enclosed cell."""
+
+    def doubled(cell: re.Match[str]) -> str:
+        return "\\".join(part.replace('\\"', '""') for part in cell[0].split("\\\\"))
+
+    enclosed = rf'(?<![^{re.escape(separators)}\r\n])"{ESCAPED_INSIDE}"'
+    return re.sub(enclosed, doubled, text) if "\\" in text else text
+
+
 def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[Doubt]:
     """Up to the first stray quote. Only if `strict` is that one inside a cell, or before spaces."""
     edge = f"{re.escape(separator)}\n"
@@ -81,7 +121,9 @@ def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[
             if cell is None:
                 start = _beginning(block, at, edge)
                 cause = f"the quote before {start!r} is never closed at the end of a cell"
-                yield Doubt(line, f"{cause}: {LITERAL_CURE}", is_stray=True)
+                escapes = '\\"' in block[at : at + 1000]
+                cure = ESCAPED_CURE if escapes else LITERAL_CURE
+                yield Doubt(line, f"{cause}: {cure}", is_stray=True)
                 return
             if _are_rows(_lines_around(cell), separator, width):
                 start = _beginning(block, at, edge)

@@ -1,0 +1,128 @@
+"""Where the header of a delimited file is, and what separates its fields."""
+
+import csv
+import re
+from statistics import mode
+from typing import NamedTuple
+
+from ordmap_fast.cli.formats import quotes
+
+# Commas come last: they also split a file whose numbers have decimal commas into even rows.
+SEPARATORS = "\t;|,"
+FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
+R_VALUES = ("", "NA", "NaN", "Inf", "-Inf")
+
+
+class TextOptions(NamedTuple):
+    encoding: str = "utf-8"
+    separator: str | None = None
+    skip_lines: int | None = None
+    quotes: str | None = None
+    no_header: bool = False
+
+
+class Layout(NamedTuple):
+    evenness: float
+    """The share of the sampled rows that are as wide as the header."""
+    separator: str
+    header: list[str]
+    header_text: str
+    header_start: int
+    """How many lines come before the header."""
+    header_end: int
+    """How many lines come before the data."""
+    doubt: str = ""
+    """Why the header cannot be matched to the rows."""
+
+
+def find_layout(lines: list[str], options: TextOptions) -> Layout:
+    if not any(line.strip() for line in lines):
+        raise ValueError("the file is empty")
+    lines[0] = lines[0].removeprefix("\ufeff")
+    csv.field_size_limit(2**31 - 1)
+    # Spaces come only when nothing else splits the lines, since any text has them.
+    best = _best_layout(lines, options.separator or SEPARATORS, options) or _best_layout(
+        lines, options.separator or " ", options
+    )
+    if best is None:
+        raise ValueError("no table of two or more columns was found: pass --separator")
+    if best.doubt:
+        raise ValueError(f"line {best.header_end}: {best.doubt}")
+    fractions = sum(bool(FRACTION.fullmatch(name.strip())) for name in best.header)
+    if fractions > 1 and options.skip_lines is None:
+        raise ValueError(
+            f"line {best.header_end} holds numbers, and no header above it names all"
+            f" {len(best.header)} columns: pass --no-header, or if that line is the header,"
+            f" --skip-lines {best.header_end - 1}"
+        )
+    return best
+
+
+def _best_layout(lines: list[str], separators: str, options: TextOptions) -> Layout | None:
+    layouts = [
+        _layout(lines, mark, options, literal)
+        for mark in separators
+        for literal in (False, True)
+        if (options.quotes and literal == (options.quotes == "literal"))
+        or (options.quotes is None and (mark == "\t" or not literal))
+    ]
+    return max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
+
+
+def _layout(lines: list[str], separator: str, options: TextOptions, literal: bool) -> Layout | None:
+    """The header is the first row as wide as most, and over half as full: a title is neither."""
+    skipped = options.skip_lines or 0
+    reader = csv.reader(lines[skipped:], delimiter=separator, quotechar=None if literal else '"')
+    rows = [(row, sum(bool(cell.strip()) for cell in row), reader.line_num) for row in reader]
+    tabular = [(len(row), filled) for row, filled, _ in rows if filled > 1]
+    if not tabular:
+        return None
+    width = mode(width for width, _ in tabular)
+    if options.no_header:
+        evenness = sum(len(row) == width for row, _, _ in rows) / len(rows)
+        return Layout(evenness, separator, [""] * width, "", skipped, skipped)
+    usually_filled = mode(filled for _, filled in tabular)
+    start = 0
+    for i, (row, filled, end) in enumerate(rows):
+        below = [other for other, other_filled, _ in rows[i + 1 :] if other_filled]
+        is_short = filled == len(row) > 1 and _is_one_name_short(row, below)
+        fits = len(row) == width and filled > max(1, usually_filled / 2)
+        if is_short or fits or (filled and options.skip_lines is not None):
+            header = [""] * is_short + row
+            alike = is_short + sum(len(other) == len(header) for other, _, _ in rows)
+            text = "".join(lines[skipped + start : skipped + end])
+            doubt = _doubt_of_row_names(below) if is_short else ""
+            return Layout(
+                alike / len(rows), separator, header, text, skipped + start, skipped + end, doubt
+            )
+        start = end
+    return None
+
+
+def _is_one_name_short(row: list[str], below: list[list[str]]) -> bool:
+    """Whether data follows that is one cell wider. Below a title, a header would follow."""
+
+    def is_word(cell: str) -> bool:
+        return not (quotes.NUMBER.fullmatch(cell) or cell.strip() in R_VALUES)
+
+    wider = [other for other in below if len(other) == len(row) + 1]
+    if 2 * len(wider) <= len(below) or wider[0] is not below[0]:
+        return False
+    if not wider[0][0] or all(map(is_word, filter(None, wider[0]))):
+        return False
+    return not any(
+        is_word(top) and rest and not any(map(is_word, rest))
+        for top, *rest in zip(*wider, strict=True)
+    )
+
+
+def _doubt_of_row_names(rows: list[list[str]]) -> str:
+    """R's `write.table` gives no name to the first column, in which it names the rows."""
+    names = [row[0] for row in rows]
+    are_names = len(set(names)) == len(names) and not any(map(FRACTION.fullmatch, names))
+    if are_names and any(row[-1].strip() for row in rows):
+        return ""
+    return (
+        f"the header names {len(rows[0]) - 1} columns and the rows have {len(rows[0])} fields:"
+        " add the name that it lacks"
+    )
