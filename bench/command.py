@@ -5,11 +5,13 @@ repeats counts. One that needs five times the processor time of the first runs o
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -202,6 +204,8 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
     options = parser.parse_args()
 
+    # As an installer does. Else, where bytecode is not written, each run would compile the package.
+    compileall.compile_dir(Path(find_spec("ordmap_fast").origin).parent, quiet=1)
     seconds = min(run([*COMMAND, "--help"]).seconds for _ in range(options.repeats))
     print(f"ordmap --help: {seconds:.2f} s")
     for case in options.cases:

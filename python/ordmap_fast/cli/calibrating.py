@@ -40,11 +40,12 @@ def calibrate_all(predictions: Predictions, settings: Settings) -> Calibrated:
 
     def fitted(rows: pa.Table) -> om.Calibration:
         y_true, proba, weights = of_columns(rows)
-        in_steps = keywords | {"values": None}
+        in_steps: Any = keywords | {"values": None}
         return om.calibrate(y_true, proba, *settings, sample_weight=weights, **in_steps)
 
     def evaluated(rows: pa.Table, calibration: om.Calibration | None) -> om.Report:
-        return om.evaluate(*of_columns(rows), **keywords | {"calibration": calibration})
+        own: Any = keywords | {"calibration": calibration}
+        return om.evaluate(*of_columns(rows), **own)
 
     with in_options(predictions.inputs.parts[0].path):
         calibration, before = fitted(sample), evaluated(sample, None)

@@ -43,7 +43,5 @@ def _reading(name: str, model: Predictions, baseline: Predictions) -> dict[str, 
             f"the labels of {name} have the scale {listing(model.labels.scale, between=' < ')},"
             f" and the baseline's have another: {NAME_THE_SCALE}"
         )
-    return {
-        "kind": model.keywords["kind"],
-        "columns": baseline.labels.as_classes(model.held, "--columns"),
-    }
+    columns = baseline.labels.as_classes(model.held, "--columns") or None
+    return {"kind": model.keywords["kind"], "columns": columns}

@@ -53,7 +53,7 @@ class Key:
     def values_of(self, codes: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.array(self._texts, self.type).take(codes) if self.is_text else codes
 
-    def _number(self, text: str, typed: bool) -> int:
+    def _number(self, text: Any, typed: bool) -> int:
         tidy = (cells.word(text) or None) if typed else text
         self._numbers[text] = number = self._numbers.setdefault(tidy, len(self._texts))
         if number == len(self._texts):

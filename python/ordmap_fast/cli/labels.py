@@ -59,9 +59,9 @@ class Labels:
         """Whether every cell is to be read as a number."""
         return not cells.is_text(self.type) and self.ignore_label != IGNORED_WORD
 
-    def as_classes(self, names: list[str], option: str) -> list[Any] | None:
+    def as_classes(self, names: list[str], option: str) -> list[Any]:
         try:
-            return pa.array(names, pa.string()).cast(self.type).to_pylist() or None
+            return pa.array(names, pa.string()).cast(self.type).to_pylist()
         except pa.ArrowException as error:
             raise Failure(
                 f"{option} {listing(names)} does not fit labels of type {self.type}"
@@ -110,5 +110,4 @@ class Labels:
         is_word = not re.match(cells.NUMBER, self._ignored, re.IGNORECASE)
         if is_word and in_text and not cells.is_text(self.type):
             return IGNORED_WORD
-        (label,) = self.as_classes([self._ignored], "--ignore-label") or ()
-        return label
+        return self.as_classes([self._ignored], "--ignore-label")[0]

@@ -15,8 +15,8 @@ from urllib.parse import unquote
 import click
 import pyarrow as pa
 
-from ordmap_fast.cli import pandas_metadata, polars_enum, standard_input
-from ordmap_fast.cli.commands.options import STANDARD
+from ordmap_fast.cli import pandas_metadata, polars_enum
+from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 from ordmap_fast.cli.errors import Failure, blaming
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import FORMATS, format_of
@@ -37,7 +37,7 @@ def open_parts(
         if count > 1:
             raise Failure(f"{path} is given {count} times")
     # For a partition without rows, Spark and Hive write a file of no bytes.
-    files = [(f, path) for f, path in files if f == STANDARD or f.stat().st_size] or files
+    files = [(f, path) for f, path in files if f == DASH or f.stat().st_size] or files
     indexed = pandas_metadata.with_index_columns([_open(file, name, text) for file, _ in files])
     parts = [
         reduce(_with_partition, file.relative_to(path).parts[:-1], part)
@@ -53,7 +53,7 @@ def natural_order(name: object) -> list[str | int]:
 
 
 def _files_of(path: Path) -> list[Path]:
-    if path == STANDARD:
+    if path == DASH:
         return [path]
     with blaming(path):
         found = list(_files_below(path)) if path.is_dir() else [path]
@@ -70,8 +70,8 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def _open(file: Path, name: str | None, text: TextOptions) -> Part:
-    with blaming(standard_input.NAME if file == STANDARD else file):
-        if file == STANDARD:
+    with blaming(NAME if file == DASH else file):
+        if file == DASH:
             part = _open_standard_input(name or "csv", text)
         else:
             part = format_of(file, name, "--format").open_part(file, text)
@@ -86,13 +86,13 @@ def _open_standard_input(name: str, text: TextOptions) -> Part:
     """A format that cannot be read from start to end is saved to a temporary file first."""
     found = FORMATS[name]
     if found.open_stream:
-        source = standard_input.StandardInput(sys.stdin.buffer)
-        return found.open_stream(standard_input.NAME, source.open, text)
+        source = StandardInput(sys.stdin.buffer)
+        return found.open_stream(NAME, source.open, text)
     scratch = tempfile.TemporaryDirectory(prefix="ordmap-", ignore_cleanup_errors=True)
     saved = Path(click.get_current_context().with_resource(scratch), f"input.{name}")
     with saved.open("wb") as file:
         shutil.copyfileobj(sys.stdin.buffer, file)
-    return replace(found.open_part(saved, text), path=standard_input.NAME)
+    return replace(found.open_part(saved, text), path=NAME)
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

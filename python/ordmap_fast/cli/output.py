@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import click
 
-from ordmap_fast.cli.commands.options import STANDARD
+from ordmap_fast.cli.standard_input import DASH
 from ordmap_fast.cli.errors import blaming
 from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.whole_file import whole_file
@@ -18,7 +18,7 @@ class Output:
     """Without `name`, a file's format is that of its suffix, and a stream's is the input's."""
 
     def __init__(self, path: Path, name: str | None, input_name: str | None) -> None:
-        self.path, self.is_standard = path, path == STANDARD
+        self.path, self.is_standard = path, path == DASH
         name = name or ((input_name or "csv") if self.is_standard else None)
         with blaming(path):
             self.format = format_of(path, name, "--output-format")

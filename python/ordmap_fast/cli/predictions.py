@@ -10,7 +10,6 @@ import pyarrow as pa
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
-from ordmap_fast.cli.commands.options import split
 from ordmap_fast.cli.errors import Failure, as_flags, in_options, listing
 from ordmap_fast.cli.formats.layout import TextOptions
 from ordmap_fast.cli.formats.part import Request
@@ -58,12 +57,12 @@ class Predictions:
         self,
         paths: tuple[Path, ...],
         *,
-        proba: str | None,
+        proba: list[str] | None,
         proba_labels: str | None,
         label: str | None,
         label_file: Path | None,
-        classes: str | None,
-        columns: str | None,
+        classes: list[str],
+        columns: list[str] | None,
         ignore_label: str | None,
         input_format: str | None,
         decimal: str | None,
@@ -89,15 +88,16 @@ class Predictions:
         others = [name for name in (self.label, self.weight, *keyed) if name is not None]
 
         fitted = None if calibration is None else om.Calibration.load(calibration)
-        given, self.held = (list(map(cells.word, split(names))) for names in (classes, columns))
+        given, self.held = (list(map(cells.word, names or ())) for names in (classes, columns))
         calibrated = list(fitted.classes or ()) if fitted else []
         otherwise: list[str] = baseline.labels.scale if baseline else []
-        self.labels = labels = Labels(
+        labels = Labels(
             inputs, self.label, given, calibrated, otherwise, self.held, ignore_label
         )
+        self.labels: Labels = labels
         self.keywords: dict[str, Any] = keywords | {
-            "classes": labels.as_classes(labels.scale, "--classes"),
-            "columns": labels.as_classes(self.held, "--columns"),
+            "classes": labels.as_classes(labels.scale, "--classes") or None,
+            "columns": labels.as_classes(self.held, "--columns") or None,
             "ignore_label": labels.ignore_label,
             "calibration": fitted,
         }
@@ -121,9 +121,9 @@ class Predictions:
     def _find(self, name: str | None, option: str) -> str | None:
         return None if name is None else self.inputs.find(name, option)
 
-    def _proba_columns(self, given: str | None, taken: set[str]) -> list[str]:
+    def _proba_columns(self, given: list[str] | None, taken: set[str]) -> list[str]:
         if given:
-            names = [self.inputs.find(name, "--proba") for name in split(given)]
+            names = [self.inputs.find(name, "--proba") for name in given]
             if len(set(names)) < len(names) or self.label in names:
                 raise Failure("--proba names a column twice, or the column of labels")
             return names

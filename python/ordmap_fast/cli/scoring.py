@@ -86,7 +86,7 @@ def _copied(
 
 
 def _added_columns(arguments: Arguments, keywords: dict[str, Any]) -> dict[str, pa.Array]:
-    table = om.score(arguments.y_true, arguments.proba, **keywords)
+    table: Any = om.score(arguments.y_true, arguments.proba, **keywords)
     added = {name: table[name].chunk(0) for name in table.column_names}
     if keywords["nan_policy"] == "propagate":
         # In a file, -1 and false would pass for answers.

@@ -4,6 +4,8 @@ import io
 from pathlib import Path
 from typing import Any, BinaryIO
 
+DASH = Path("-")
+"""Stands for standard input among the inputs, and for standard output after -o."""
 NAME = Path("<stdin>")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ordmap_fast.cli.errors import Failure, blaming
+from ordmap_fast.cli.standard_input import DASH
 
 OPEN_FILES = "/proc/self/fd"
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -17,7 +18,7 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasat
 
 def refuse_to_clobber(output: Path, inputs: Iterable[Path]) -> None:
     """Stop if `output` is an input under any name, or would be read as a part the next time."""
-    for path in inputs if output != Path("-") else ():
+    for path in inputs if output != DASH else ():
         if output.exists() and path.exists() and output.samefile(path):
             raise Failure(f"{output} is also an input: choose another output")
         if path.is_dir() and output.resolve().is_relative_to(path.resolve()):

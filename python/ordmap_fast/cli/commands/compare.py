@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ordmap_fast.cli.commands import options
+from ordmap_fast.cli.standard_input import DASH
 from ordmap_fast.extras import needs_extra
 
 EACH_MODEL = ("proba", "proba_labels", "columns", "kind")
@@ -53,12 +54,12 @@ def compare(
     if not options.labelled(given):
         raise click.UsageError("comparing needs --label")
     paths, ids = (baseline, *others), [] if on is None else [on]
-    if paths.count(options.STANDARD) > 1:
+    if paths.count(DASH) > 1:
         raise click.UsageError("standard input can hold only one of the models")
     layouts = {name: _for_each(given.pop(name), name, len(paths)) for name in EACH_MODEL}
     models: list[Predictions] = []
     for place, path in enumerate(paths):
-        own = given | {name: values[place] for name, values in layouts.items()}
+        own: dict[str, Any] = given | {name: values[place] for name, values in layouts.items()}
         if models:
             own |= {"keys": {"--on": ids, "--clusters": []}, "baseline": models[0]}
         else:
@@ -72,7 +73,7 @@ def compare(
     click.echo(text.as_json(found.to_dict()) if as_json else differences.as_text(found, named))
 
 
-def _for_each(values: tuple[str, ...], name: str, count: int) -> tuple[str | None, ...]:
+def _for_each(values: tuple[Any, ...], name: str, count: int) -> tuple[Any, ...]:
     if len(values) not in (0, 1, count):
         raise click.UsageError(
             f"give --{name.replace('_', '-')} once, or once for each of the {count} models"

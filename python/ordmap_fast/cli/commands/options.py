@@ -13,7 +13,6 @@ import ordmap_fast as om
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 KINDS = get_args(om.Kind)
-STANDARD = Path("-")
 INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -30,6 +29,11 @@ An input is a file, a folder of parts, or - for standard input. The formats, and
 def split(names: str | None) -> list[str]:
     """The items of A,B,C. One that holds a comma goes in double quotes."""
     return next(csv.reader([names], skipinitialspace=True)) if names else []
+
+
+def listed(context: click.Context, option: click.Parameter, given: Any) -> Any:
+    """The items of an option, or those of each time that it is given."""
+    return tuple(map(split, given)) if option.multiple else split(given)
 
 
 def items(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -73,7 +77,7 @@ def layout(each_model: bool = False) -> Decorator:
     again = " Give it once, or once for each model." * each_model
     return _together(
         click.option(
-            "--proba", metavar="COL,...", multiple=each_model,
+            "--proba", metavar="COL,...", multiple=each_model, callback=listed,
             help="The probability columns, lowest class first, or one of lists, maps or structs."
             " a.b is a field of a struct. Needed only where the file allows more than one"
             f" reading.{again}",
@@ -83,7 +87,7 @@ def layout(each_model: bool = False) -> Decorator:
             help=f"A column of lists that names the classes of each row's list.{again}",
         ),
         click.option(
-            "--columns", metavar="A,B,...", multiple=each_model,
+            "--columns", metavar="A,B,...", multiple=each_model, callback=listed,
             help=f"Each probability column's class, if that is not --classes in order.{again}",
         ),
         click.option(
@@ -109,7 +113,8 @@ meaning = _together(
     click.option("--label", metavar="COL", help="The column of true classes."),
     click.option("--label-file", type=FILE, help="A .npy of true classes, in place of --label."),
     click.option(
-        "--classes", metavar="A,B,...", help="The scale, lowest first.  [default: 0,1,...,K-1]"
+        "--classes", metavar="A,B,...", callback=listed,
+        help="The scale, lowest first.  [default: 0,1,...,K-1]",
     ),
     click.option(
         "--values", metavar="X,Y,...", callback=numbers,

@@ -50,9 +50,13 @@ def open_part(path: Path) -> Part:
         instants = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
         times = int96.reading(files["us"], files["ns"], instants)
         schema = spark_schema.with_instants(files[times.unit].schema_arrow, instants)
-    texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
+    texts = _text_columns(schema)
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
     return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
+
+
+def _text_columns(schema: pa.Schema) -> set[str]:
+    return {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
 
 
 def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:
@@ -124,10 +128,12 @@ def _encodings(sample: pa.Table) -> dict[str, Any]:
     if len(sample) < SAMPLE_ROWS:
         return {}
     coded, compression = [], {}
+    texts = _text_columns(sample.schema)
     for plain, listed in zip(chunks(use_dictionary=False), chunks(), strict=True):
         path, enough = plain.path_in_schema, 0.9 * plain.total_uncompressed_size
-        # Text always gets one, since that is where the order of categories is kept.
-        if plain.physical_type == "BYTE_ARRAY" or listed.total_uncompressed_size < enough:
+        # Categories always get one, since that is where their order is kept.
+        may_be_categories = plain.physical_type == "BYTE_ARRAY" and path not in texts
+        if may_be_categories or listed.total_uncompressed_size < enough:
             coded.append(path)
         is_random = (
             plain.physical_type in ("FLOAT", "DOUBLE") and plain.total_compressed_size > enough
