@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import ArrayMatrix, array_column
+from .arrays import ArrayColumn, ArrayMatrix, array_column
 from .column import Column
+from .device import DeviceColumn, DeviceMatrix, place_of
 from .matrix import Matrix, without_axis
 from .mismatch import mismatch
 from .objects import object_matrix
@@ -75,7 +76,8 @@ def open_matrix(proba: Any, axis: int, dim: Any = None) -> Matrix:
         raise TypeError("proba must be one Polars expression, not a list: pass pl.struct(proba)")
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
-        return object_matrix(proba, axis)
+        place = place_of(proba)
+        return DeviceMatrix(proba, axis, place) if place else object_matrix(proba, axis)
     return without_axis(opener(proba), axis)
 
 
@@ -84,14 +86,19 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
     if is_lazy(values):
         raise TypeError(f"{name} is a Dask collection, but proba is not: compute {name} first")
     opener = _opener(type(values), "column")  # type: ignore[arg-type]
+    if opener is None and type(values) is not np.ndarray and (place := place_of(values)):
+        return DeviceColumn(values, name, place)
     return array_column(values, name) if opener is None else opener(values, name, index)
 
 
 def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     """Open an argument that has one value for each row of `matrix`."""
-    if is_xarray(values):
-        values = aligned(values, name, matrix)
-    column = as_column(values, name, matrix.index)
+    column: Column
+    if type(values) is np.ndarray:
+        column = ArrayColumn(values, name)
+    else:
+        own = aligned(values, name, matrix) if is_xarray(values) else values
+        column = as_column(own, name, matrix.index)
     if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
     raise mismatch(column, matrix)
