@@ -16,13 +16,13 @@ import click
 import pyarrow as pa
 
 from ordmap_fast.cli import pandas_metadata, polars_enum
-from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 from ordmap_fast.cli.errors import Failure, blaming
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import FORMATS, format_of
 from ordmap_fast.cli.formats.layout import TextOptions
 from ordmap_fast.cli.formats.part import Batches, Part, Request, with_column
 from ordmap_fast.cli.managed_tables import refuse_managed
+from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 
 NOTES = {".crc", ".json", ".log", ".md", ".txt", ".yaml", ".yml"}
 LABEL_COLUMN = "label"

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import click
 
-from ordmap_fast.cli.standard_input import DASH
 from ordmap_fast.cli.errors import blaming
 from ordmap_fast.cli.formats.by_suffix import format_of
+from ordmap_fast.cli.standard_input import DASH
 from ordmap_fast.cli.whole_file import whole_file
 
 

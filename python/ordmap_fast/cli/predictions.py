@@ -91,9 +91,7 @@ class Predictions:
         given, self.held = (list(map(cells.word, names or ())) for names in (classes, columns))
         calibrated = list(fitted.classes or ()) if fitted else []
         otherwise: list[str] = baseline.labels.scale if baseline else []
-        labels = Labels(
-            inputs, self.label, given, calibrated, otherwise, self.held, ignore_label
-        )
+        labels = Labels(inputs, self.label, given, calibrated, otherwise, self.held, ignore_label)
         self.labels: Labels = labels
         self.keywords: dict[str, Any] = keywords | {
             "classes": labels.as_classes(labels.scale, "--classes") or None,
