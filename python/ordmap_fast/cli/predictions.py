@@ -109,11 +109,12 @@ class Predictions:
             self._rows.check_declared_order()
 
         numbers = {*self._rows.as_numbers, self.weight, labels.are_numbers and self.label}
+        grouping = [key.name for o, own in self.keys.items() if o != "--on" for key in own]
         self.request = Request(
             [*self._rows.needed, *others],
             frozenset(name for name in numbers - {*keyed} if name and decimal != ","),
             proba=frozenset(self.proba),
-            keys=frozenset(keyed).difference(self.proba, [self.label, self.weight]),
+            keys=frozenset(grouping).difference(self.proba, [self.label, self.weight]),
         )
 
     def _find(self, name: str | None, option: str) -> str | None:

@@ -34,10 +34,10 @@ def open_part(path: Path) -> Part:
         with pa.OSFile(str(path)) as source:
             names, done = [name for name in request.all if name in schema.names], 0
             footer = pq.read_metadata(source)
-            open_file = partial(_open, source, footer, read_dictionary=request.keys & texts)
-            batches = parquet_batches.read(partial(open_file, times.unit), names)
+            open_file, coded = partial(_open, source, footer), request.keys & texts
+            batches = parquet_batches.read(partial(open_file, times.unit), names, coded)
             if times.needs_mending:
-                fine = parquet_batches.read(partial(open_file, "ns"), names)
+                fine = parquet_batches.read(partial(open_file, "ns"), names, coded)
                 batches = map(int96.mended, batches, fine)
             for batch in batches:
                 done += len(batch)

@@ -1,6 +1,6 @@
 """Batches of a Parquet file that fit in memory. A few stored bytes can stand for gigabytes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import accumulate, chain
 
 import pyarrow as pa
@@ -17,9 +17,11 @@ UNKNOWN_TEXT_BYTES = 16 << 10
 """Assumed where the length of the longest text cannot be had without decoding them all."""
 
 
-def read(open_file: Callable[..., pq.ParquetFile], names: list[str]) -> Iterator[pa.RecordBatch]:
-    """The named columns. `open_file` takes the keywords of `ParquetFile`."""
-    file = open_file()
+def read(
+    open_file: Callable[..., pq.ParquetFile], names: list[str], coded: Collection[str]
+) -> Iterator[pa.RecordBatch]:
+    """The named columns, the `coded` as categories. `open_file` takes `ParquetFile`'s keywords."""
+    file = open_file(read_dictionary=coded)
     paths = [file.schema.column(i).path for i in range(file.metadata.num_columns)]
     wanted = set(names)
     leaves = [
@@ -28,7 +30,7 @@ def read(open_file: Callable[..., pq.ParquetFile], names: list[str]) -> Iterator
         if not wanted.isdisjoint(accumulate(path.split("."), "{}.{}".format))
     ]
     undecoded = open_file(read_dictionary=leaves)
-    sizes = (_size(undecoded, group, leaves) for group in range(file.num_row_groups))
+    sizes = (_size(undecoded, group, leaves, coded) for group in range(file.num_row_groups))
     runs = (file.iter_batches(n, groups, names, use_threads=False) for groups, n in _runs(sizes))
     return _joined(chain.from_iterable(runs))
 
@@ -47,14 +49,18 @@ def _runs(sizes: Iterable[tuple[int, int]]) -> Iterator[tuple[list[int], int]]:
         yield groups, rows_per_batch(rows, size)
 
 
-def _size(undecoded: pq.ParquetFile, group: int, leaves: list[int]) -> tuple[int, int]:
+def _size(
+    undecoded: pq.ParquetFile, group: int, leaves: list[int], coded: Collection[str]
+) -> tuple[int, int]:
     """The rows of a row group, and the bytes to allow for them."""
     footer, size = undecoded.metadata.row_group(group), 0
     for leaf in leaves if footer.num_rows else []:
         chunk = footer.column(leaf)
         width = undecoded.schema.column(leaf).length
         size += chunk.num_values * max(width, WIDTHS.get(chunk.physical_type, 8))
-        if chunk.physical_type == "BYTE_ARRAY":
+        if chunk.path_in_schema in coded:
+            size += chunk.total_uncompressed_size
+        elif chunk.physical_type == "BYTE_ARRAY":
             repeated = chunk.num_values * _longest_repeated(undecoded, group, chunk)
             size += max(chunk.total_uncompressed_size, repeated // HEADROOM)
     return footer.num_rows, size
