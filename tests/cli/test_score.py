@@ -10,7 +10,18 @@ import pytest
 
 import ordmap_fast as om
 
-SUFFIXES = ["parquet", "csv", "tsv", "csv.gz", "tsv.gz", "arrow", "arrows", "npy"]
+SUFFIXES = [
+    "parquet",
+    "csv",
+    "tsv",
+    "csv.gz",
+    "tsv.gz",
+    "jsonl",
+    "jsonl.gz",
+    "arrow",
+    "arrows",
+    "npy",
+]
 ADDED = ["ord_map", "unimodality_deviation", "crps"]
 CRPS = [0.171875, 0.83203125, 0.53515625]
 
@@ -120,6 +131,12 @@ def test_an_input_column_is_not_overwritten(run, save, load, parity):
         ("--quantile 0.1", "quantile_0.1", [0, 0, 1]),
         ("--loss squared", "bayes_decision", [2, 2, 2]),
         ("--loss costs.txt", "bayes_decision", [2, 3, 3]),
+        ("--add mean", "mean", [1.625, 1.5625, 1.9375]),
+        ("--add mean --values 0,1,2,11", "mean", [2.625, 5.0625, 4.9375]),
+        ("--add variance", "variance", [0.734375, 1.87109375, 0.93359375]),
+        ("--at-least 1,3", "exceedance_3", [0.125, 0.4375, 0.375]),
+        ("--coverage 0.5", "lower", [1, 0, 1]),
+        ("--coverage 0.5 --add interval", "upper", [2, 3, 3]),
         ("--normalize", "crps", np.divide(CRPS, 3)),
         ("--threshold-weights 1,1,7", "crps", [0.265625, 1.98046875, 2.87890625]),
     ],
@@ -134,7 +151,7 @@ def test_more_columns_on_request(run, save, load, parity, flags, column, expecte
 def test_every_keyword_of_the_library_has_a_flag(run):
     for command in ("score", "evaluate"):
         text = run(f"{command} --help").stdout
-        for keyword in om.Keywords.__annotations__.keys() - {"axis", "out"}:
+        for keyword in om.Keywords.__annotations__.keys() - {"axis", "dim", "out"}:
             assert f"--{keyword.replace('_', '-')} " in text
 
 
@@ -182,6 +199,8 @@ def test_no_rows_give_an_output_with_the_columns(run, save, load, parity, suffix
         ("-o nowhere/out.parquet", "nowhere/out.parquet: No such file"),
         ("-o out.parquet --add median", "'median' is not one of"),
         ("-o out.parquet --add brier", "brier needs --label"),
+        ("-o out.parquet --add exceedance", "exceedance needs --at-least"),
+        ("-o out.parquet --add interval", "needs --coverage"),
         ("-o out.parquet --quantile 2", "q must"),
         ("-o out.parquet --loss hinge", "'hinge' is not a file"),
         ("-o out.parquet --keep z", "no column 'z' for --keep"),

@@ -1,10 +1,7 @@
 """From the command's options and a batch of rows to the arguments of the library's functions."""
 
-import csv
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,15 +10,14 @@ import pyarrow as pa
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
-from ordmap_fast.cli.declared_order import DeclaredOrder
-from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, as_flags, listing
-from ordmap_fast.cli.formats.delimited import TextOptions
-from ordmap_fast.cli.formats.part import Request, without_views
-from ordmap_fast.cli.inputs import LABEL_COLUMN, Batch, Inputs
-from ordmap_fast.cli.listed_classes import ListedClasses
-
-PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.0|\.\d*[1-9])?")
-"""Text that a number is written back as. 007 and 1.10 are not."""
+from ordmap_fast.cli.errors import Failure, as_flags, in_options, listing
+from ordmap_fast.cli.formats.layout import TextOptions
+from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.inputs import Batch, Inputs, failure_in
+from ordmap_fast.cli.keys import Key
+from ordmap_fast.cli.labels import Labels
+from ordmap_fast.cli.opening import LABEL_COLUMN, open_parts
+from ordmap_fast.cli.probabilities import Probabilities
 
 
 class Arguments(NamedTuple):
@@ -31,79 +27,109 @@ class Arguments(NamedTuple):
     parsed: dict[str, tuple[pa.Array, pa.Array]]
     """The text columns that were read as numbers: the numbers, and the text with decimal points."""
 
+    def as_columns(self, decoded: bool = True) -> dict[str, pa.Array]:
+        """Those that there are, each as one array that joins those of other batches.
+
+        Labels that are categories become plain values if `decoded`.
+        """
+        y_true, proba = self.y_true, self.proba
+        if decoded and y_true is not None and pa.types.is_dictionary(y_true.type):
+            y_true = y_true.dictionary_decode()
+        proba = proba.to_struct_array() if isinstance(proba, pa.RecordBatch) else proba
+        columns = {"y_true": y_true, "proba": proba, "sample_weight": self.sample_weight}
+        return {name: column for name, column in columns.items() if column is not None}
+
+
+def of_columns(table: pa.Table) -> tuple[Any, Any, Any]:
+    """The labels, probabilities and weights in a table of `Arguments.as_columns`."""
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    return columns.get("y_true"), columns["proba"], columns.get("sample_weight")
+
 
 class Predictions:
-    """The input's probabilities, labels and weights, and the keywords that describe them."""
+    """The input's probabilities, labels and weights, and the keywords that describe them.
+
+    `keys` has the columns, by option, that tell groups or rows apart. A model that is compared
+    with a `baseline` takes its scale, and needs no labels if its rows have an id.
+    """
 
     def __init__(
         self,
         paths: tuple[Path, ...],
         *,
-        proba: str | None,
+        proba: list[str] | None,
+        proba_labels: str | None,
         label: str | None,
         label_file: Path | None,
-        classes: str | None,
-        columns: str | None,
-        encoding: str,
-        separator: str | None,
-        skip_lines: int | None,
-        quotes: str | None,
+        classes: list[str],
+        columns: list[str] | None,
+        ignore_label: str | None,
+        input_format: str | None,
         decimal: str | None,
         sample_weight: str | None = None,
-        by: str | None = None,
+        calibration: Path | None = None,
+        keys: Mapping[str, list[str]] = {},
+        baseline: "Predictions | None" = None,
         **keywords: Any,
     ) -> None:
         if label is not None and label_file:
             raise click.UsageError("give --label or --label-file, not both")
-        text = TextOptions(encoding, separator, skip_lines, quotes)
-        self.inputs = Inputs(paths, text, label_file)
-        self.decimal = decimal
+        text = TextOptions(*map(keywords.pop, TextOptions._fields))
+        self.inputs = inputs = Inputs(open_parts(paths, input_format, text, label_file))
+        self.files = [*paths, *(part.path for part in inputs.parts)]
+        self.files += filter(None, [label_file, calibration])
+        self._decimal = decimal
+        if baseline and keys["--on"] and not inputs.matching(label or ""):
+            label = None
         self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
         self.weight = self._find(sample_weight, "--sample-weight")
-        self.group = self._find(by, "--by")
-        others = [name for name in (self.label, self.weight, self.group) if name is not None]
+        self.keys = {o: [Key(inputs, name, o) for name in names] for o, names in keys.items()}
+        keyed = [key.name for own in self.keys.values() for key in own]
+        others = [name for name in (self.label, self.weight, *keyed) if name is not None]
 
-        scale = [cells.word(name) for name in split(classes)]
-        self._declared = None
-        if not scale and self.label is not None:
-            self._declared = DeclaredOrder(self.inputs, self.label)
-            scale = self._declared.scale
-        held = [cells.word(name) for name in split(columns)]
-        self.class_type = self._class_type(scale or held)
+        fitted = None if calibration is None else om.Calibration.load(calibration)
+        given, self.held = (list(map(cells.word, names or ())) for names in (classes, columns))
+        calibrated = list(fitted.classes or ()) if fitted else []
+        otherwise: list[str] = baseline.labels.scale if baseline else []
+        labels = Labels(inputs, self.label, given, calibrated, otherwise, self.held, ignore_label)
+        self.labels: Labels = labels
         self.keywords: dict[str, Any] = keywords | {
-            "classes": self._as_classes(scale, "--classes"),
-            "columns": self._as_classes(held, "--columns"),
+            "classes": labels.as_classes(labels.scale, "--classes") or None,
+            "columns": labels.as_classes(self.held, "--columns") or None,
+            "ignore_label": labels.ignore_label,
+            "calibration": fitted,
         }
-        if proba:
-            self.proba = [self.inputs.find(name, "--proba") for name in split(proba)]
-        else:
-            in_names = self.keywords["columns"] or self.keywords["classes"]
-            self.proba = proba_columns.choose(self.inputs, set(others), in_names, keywords["kind"])
-            if held:  # --columns speaks of the columns as they stand in the file.
-                self.proba.sort(key=self.inputs.schema.get_field_index)
-        self._check_proba()
-        # The library reads the names, so those that were made up are kept from it.
-        self._names = self.proba if self.inputs.parts[0].named else [""] * len(self.proba)
-        self._listed = ListedClasses(self.inputs, self.proba[0], scale, held)
-        if scale and self._declared and not self._listed.names:
-            self._check_declared()
 
-        numbers = {*self.proba, self.weight, None if cells.is_text(self.class_type) else self.label}
-        numbers = set() if decimal == "," else numbers - {self.group}
-        needed = [*self.proba, *others, *self._listed.names]
-        self.request = Request(
-            needed, frozenset(filter(None, numbers)), proba=frozenset(self.proba)
+        listed_in = self._find(proba_labels, "--proba-labels")
+        self.proba = self._proba_columns(proba, {*others, *filter(None, [listed_in])})
+        self._rows = Probabilities(
+            inputs, self.proba, listed_in, labels.scale, self.held, self.keywords
         )
-        self._missing_labels = cells.MISSING_LABELS.difference(scale)
+        if labels.is_declared:
+            self._rows.check_declared_order()
 
-    def _check_declared(self) -> None:
-        """Let the library see, on no rows, that nothing but the labels gave the order."""
-        none = pa.array([], pa.int32())
-        labels = pa.DictionaryArray.from_arrays(none, self.keywords["classes"], ordered=True)
-        in_lists = cells.is_list(self._type(self.proba[0]))
-        proba = [] if in_lists else pa.record_batch([none] * len(self.proba), self._names)
-        with _in_options(self.inputs.parts[0].path):
-            om.crps(labels, proba, kind=self.keywords["kind"], columns=self.keywords["columns"])
+        numbers = {*self._rows.as_numbers, self.weight, labels.are_numbers and self.label}
+        grouping = [key.name for o, own in self.keys.items() if o != "--on" for key in own]
+        self.request = Request(
+            [*self._rows.needed, *others],
+            frozenset(name for name in numbers - {*keyed} if name and decimal != ","),
+            proba=frozenset(self.proba),
+            keys=frozenset(grouping).difference(self.proba, [self.label, self.weight]),
+        )
+
+    def _find(self, name: str | None, option: str) -> str | None:
+        return None if name is None else self.inputs.find(name, option)
+
+    def _proba_columns(self, given: list[str] | None, taken: set[str]) -> list[str]:
+        if given:
+            names = [self.inputs.find(name, "--proba") for name in given]
+            if len(set(names)) < len(names) or self.label in names:
+                raise Failure("--proba names a column twice, or the column of labels")
+            return names
+        in_names = self.keywords["columns"] or self.keywords["classes"]
+        names = proba_columns.choose(self.inputs, taken, in_names, self.keywords["kind"])
+        # --columns speaks of the columns as they stand in the file.
+        return sorted(names, key=self.inputs.schema.get_field_index) if self.held else names
 
     @property
     def taken(self) -> str:
@@ -111,123 +137,35 @@ class Predictions:
         kind = self.keywords["kind"]
         return f"the {'probabilities' if kind == 'proba' else kind} in {listing(self.proba)}"
 
-    def _find(self, name: str | None, option: str) -> str | None:
-        return None if name is None else self.inputs.find(name, option)
-
-    def _type(self, name: str) -> pa.DataType:
-        return self.inputs.schema.field(name).type
-
-    def _check_proba(self) -> None:
-        if len(set(self.proba)) < len(self.proba) or self.label in self.proba:
-            raise Failure("--proba names a column twice, or the column of labels")
-        for name in self.proba:
-            dtype = self._type(name)
-            if not cells.may_hold_numbers(dtype) or (cells.is_list(dtype) and len(self.proba) > 1):
-                raise Failure(
-                    f"{self.inputs.parts[0].path}: column {name!r} has type {dtype}; --proba takes"
-                    " columns of numbers, or one column of lists"
-                )
-
-    def _class_type(self, scale: list[str]) -> pa.DataType:
-        """That of the labels where the file has types; else numbers if all the classes are."""
-        if not scale:
-            return pa.int64()
-        if self.label is not None and self.inputs.parts[0].separator is None:
-            dtype = self._type(self.label)
-            return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
-        if not all(PLAIN_NUMBER.fullmatch(name) for name in scale):
-            return pa.string()
-        return pa.float64() if any("." in name for name in scale) else pa.int64()
-
-    def _as_classes(self, names: list[str], option: str) -> list[Any] | None:
-        try:
-            return pa.array(names, pa.string()).cast(self.class_type).to_pylist() or None
-        except pa.ArrowException as error:
-            raise Failure(
-                f"{option} {listing(names)} does not fit labels of type {self.class_type}"
-            ) from error
+    @property
+    def roles(self) -> str:
+        """Which columns are read, and as what."""
+        others = {"labels": self.label, "row weights": self.weight}
+        roles = [f"{role} in {listing([name])}" for role, name in others.items() if name]
+        text = ", ".join([self.taken.removeprefix("the "), *roles])
+        return text[0].upper() + text[1:]
 
     def arguments(self, batch: Batch) -> Arguments:
-        if self._declared:
-            self._declared.check(batch)
-        self._listed.check(batch)
-        parsed = {}
-
-        def numbers(name: str, counts: bool = False, cure: str = "") -> pa.Array:
-            column = batch.rows[name]
-            if cells.is_text(column.type):
-                parsed[name] = cells.numbers(batch, name, self.decimal, counts=counts, cure=cure)
-                return parsed[name][0]
-            if batch.part.separator is not None and name in self.request.numbers:
-                parsed[name] = column, column
-            return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-
-        def labels(name: str) -> pa.Array:
-            column = batch.rows[name]
-            if not cells.is_text(self.class_type):
-                column = numbers(name, cure=f": {NAME_THE_SCALE}")
-                with suppress(pa.ArrowInvalid):  # The library names the row of a label like 1.5.
-                    return column.cast(self.class_type) if name in parsed else column
-                return column
-            column = column.cast(without_views(column.type))
-            if column.type not in (pa.string(), pa.large_string()):
-                return column
-            return cells.words(column, self._missing_labels)
-
-        proba = [numbers(name, counts=self.keywords["kind"] == "weights") for name in self.proba]
-        in_lists = cells.is_list(proba[0].type)
-        return Arguments(
-            None if self.label is None else labels(self.label),
-            self._tied(proba[0]) if in_lists else pa.record_batch(proba, self._names),
-            None if self.weight is None else numbers(self.weight, counts=True),
-            parsed,
-        )
-
-    @cached_property
-    def _list_length(self) -> int:
-        """That of the first list in the input, or 0 if there is none."""
-        for batch in self.inputs.batches(Request(self.proba)):
-            for row in batch.rows[self.proba[0]].drop_null():
-                return len(row)
-        return 0
-
-    def _tied(self, lists: pa.Array) -> pa.Array:
-        """The library holds a batch's lists to the length of its first; this ties the batches."""
-        row, length = lists.is_valid().index(True).as_py(), self._list_length
-        if row < 0 and length:
-            return pa.nulls(len(lists), pa.list_(lists.type.value_type, length))
-        if row >= 0 and len(lists[row]) != length:
-            raise om.RowError(row, f"has {len(lists[row])} values, but the first row has {length}")
-        return lists
+        numbers = cells.Numbers(batch, self._decimal, self.request.numbers, {})
+        proba = self._rows.read(batch, numbers)
+        weights = None if self.weight is None else numbers.read(self.weight, counts=True)
+        return Arguments(self.labels.read(batch, numbers), proba, weights, numbers.parsed)
 
     @contextmanager
-    def locating(self, batch: Batch) -> Iterator[None]:
-        """Give the library's complaints about a batch their file, row and column."""
-        with _in_options(batch.part.path):
+    def locating(self, *batches: Batch) -> Iterator[None]:
+        """Give the library's complaints about the batches' rows their file, row and column."""
+        with in_options(batches[0].part.path):
             try:
                 yield
             except om.RowError as error:
-                raise batch.failure(
-                    error.row, self._blamed(error), as_flags(error.cause)
-                ) from error
+                cause = as_flags(error.cause)
+                raise failure_in(batches, error.row, self._blamed(error), cause) from error
 
     def _blamed(self, error: om.RowError) -> str:
-        names = {"y_true": [self.label], "sample_weight": [self.weight]}.get(error.argument)
+        clusters = [key.name for key in self.keys.get("--clusters", ())]
+        roles = {"y_true": [self.label], "sample_weight": [self.weight], "clusters": clusters}
+        names: Any = roles.get(error.argument)
         if names is None and error.column is not None and len(self.proba) > 1:
             names = [self.proba[error.column]]
         where = names or self.proba
-        return f"columns {listing(self.proba)}" if len(where) > 1 else f"column {where[0]!r}"
-
-
-@contextmanager
-def _in_options(path: Path) -> Iterator[None]:
-    """Give the library's complaints a file, and spell their cures as options."""
-    try:
-        yield
-    except (ValueError, TypeError, ImportError) as error:
-        raise Failure(f"{path}: {as_flags(error)}") from error
-
-
-def split(names: str | None) -> list[str]:
-    """The items of A,B,C. One that holds a comma goes in double quotes."""
-    return next(csv.reader([names], skipinitialspace=True)) if names else []
+        return f"columns {listing(where)}" if len(where) > 1 else f"column {where[0]!r}"

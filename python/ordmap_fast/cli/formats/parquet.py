@@ -34,9 +34,10 @@ def open_part(path: Path) -> Part:
         with pa.OSFile(str(path)) as source:
             names, done = [name for name in request.all if name in schema.names], 0
             footer = pq.read_metadata(source)
-            batches = parquet_batches.read(partial(_open, source, footer, times.unit), names)
+            open_file, coded = partial(_open, source, footer), request.keys & texts
+            batches = parquet_batches.read(partial(open_file, times.unit), names, coded)
             if times.needs_mending:
-                fine = parquet_batches.read(partial(_open, source, footer, "ns"), names)
+                fine = parquet_batches.read(partial(open_file, "ns"), names, coded)
                 batches = map(int96.mended, batches, fine)
             for batch in batches:
                 done += len(batch)
@@ -49,8 +50,13 @@ def open_part(path: Path) -> Part:
         instants = [coarse.name for coarse, fine in pairs if coarse.type != fine.type]
         times = int96.reading(files["us"], files["ns"], instants)
         schema = spark_schema.with_instants(files[times.unit].schema_arrow, instants)
+    texts = _text_columns(schema)
     metadata = {key: text for key, text in (schema.metadata or {}).items() if key not in SCHEMAS}
     return Part(path, schema.with_metadata(metadata), read, lost_orders=_lost_orders(footer))
+
+
+def _text_columns(schema: pa.Schema) -> set[str]:
+    return {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
 
 
 def _lost_orders(footer: pq.FileMetaData) -> frozenset[str]:
@@ -122,10 +128,12 @@ def _encodings(sample: pa.Table) -> dict[str, Any]:
     if len(sample) < SAMPLE_ROWS:
         return {}
     coded, compression = [], {}
+    texts = _text_columns(sample.schema)
     for plain, listed in zip(chunks(use_dictionary=False), chunks(), strict=True):
         path, enough = plain.path_in_schema, 0.9 * plain.total_uncompressed_size
-        # Text always gets one, since that is where the order of categories is kept.
-        if plain.physical_type == "BYTE_ARRAY" or listed.total_uncompressed_size < enough:
+        # Categories always get one, since that is where their order is kept.
+        may_be_categories = plain.physical_type == "BYTE_ARRAY" and path not in texts
+        if may_be_categories or listed.total_uncompressed_size < enough:
             coded.append(path)
         is_random = (
             plain.physical_type in ("FLOAT", "DOUBLE") and plain.total_compressed_size > enough
