@@ -79,13 +79,18 @@ class Reports(Summary, Mapping[Any, Report]):
         }
 
     @cached_property
+    def _present(self) -> np.ndarray:
+        totals = self._totals
+        return np.flatnonzero(totals["kept"] + totals["dropped"] + totals["ignored"])
+
+    @cached_property
     def _groups(self) -> np.ndarray:
-        rows = self._totals["kept"] + self._totals["dropped"] + self._totals["ignored"]
+        """Those that have rows, in the order of their keys."""
         keys = dict(self._totals.keys)
         for name, order in self._orders.items():
             ranks = {key: rank for rank, key in enumerate(order)}
             keys[name] = np.array([ranks.get(key, len(order)) for key in listed(keys[name])])
-        return in_order(keys, np.flatnonzero(rows))
+        return in_order(keys, self._present)
 
     def _keys(self, groups: np.ndarray) -> list[Any]:
         columns = [listed(values[groups]) for values in self._totals.keys.values()]
@@ -105,7 +110,7 @@ class Reports(Summary, Mapping[Any, Report]):
         return iter(self._places)
 
     def __len__(self) -> int:
-        return len(self._groups)
+        return len(self._present)
 
     def __add__(self, other: "Reports") -> "Reports":
         if not isinstance(other, Reports):
