@@ -136,11 +136,13 @@ def test_numba_works_where_nothing_can_be_written(copy_without_cpp):
 
 def test_numba_compiles_only_what_a_call_needs_and_only_once(tmp_path):
     needs("numba")
-    code = "om.mode([[0.2, 0.8]], backend='numba')"
+    code = "om.score([1], [[0.2, 0.8]], ['mode', 'crps'], backend='numba')"
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
     first, second = run(code, **settings).stdout, run(code, **settings).stdout
-    assert (first.count("data saved"), second.count("data saved")) == (1, 0)
-    assert second.count("data loaded") == 1
+    assert first.count("data saved") == 4  # The loop, the kind and two statistics.
+    assert (second.count("data loaded"), second.count("data saved")) == (4, 0)
+    other = run(code.replace("backend=", "kind='weights', backend="), **settings).stdout
+    assert (other.count("data loaded"), other.count("data saved")) == (3, 1)
 
 
 def test_importing_loads_no_other_library():

@@ -86,8 +86,6 @@ def test_every_function_sees_the_mapped_row(backend, name):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-9), ("float32", 1e-4)])
 def test_no_kinds_shortcut_skips_the_map(backend, kind, dtype, tolerance):
-    if backend == "numba" and dtype == "float32":
-        pytest.skip("each kind and type takes Numba seconds to compile")
     y, p = sample()
     x, keywords = KINDS[kind](p).astype(dtype), {"kind": kind, "calibration": bending(5)}
     q = mapped(p, bending(5))

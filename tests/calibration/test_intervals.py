@@ -79,8 +79,6 @@ def test_coverage_after_a_map_is_as_promised_with_ties_and_the_least_rows(
 @pytest.mark.parametrize("kind", ["proba", "logits", "cdf", "survival"])
 @pytest.mark.parametrize("method", ["ordinal", "temperature", None])
 def test_rows_that_tie_with_the_one_that_set_the_tail_are_covered(backend, dtype, kind, method):
-    if backend == "numba" and kind != "proba":
-        pytest.skip("each kind takes Numba seconds to compile")
     y = np.tile([0, 1, 1, 1, 2, 2, 2, 3], 10)
     for p in np.random.default_rng(0).dirichlet([1, 9, 9, 1], 8):
         row = {"proba": p, "logits": np.log(p), "cdf": p.cumsum()[:-1]}.get(

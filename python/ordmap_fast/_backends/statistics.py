@@ -25,7 +25,6 @@ class Statistic:
             1e-5 and decisions the same. Other kinds take float64.
         single_with: Whether that also holds for these parameters.
         cost: Roughly the nanoseconds that an entry takes beyond reading, given K and the outputs.
-        hot: Whether it is called often enough to be worth a Numba kernel for each small K.
     """
 
     name: str
@@ -36,7 +35,6 @@ class Statistic:
     single: Mapping[str, int] = field(default_factory=dict)
     single_with: Callable[[np.ndarray], bool] = lambda _: True
     cost: Callable[[int, int], float] = lambda classes, outputs: 0
-    hot: bool = False
 
 
 def _up_to(classes: int, kinds: tuple[str, ...]) -> dict[str, int]:
@@ -67,7 +65,6 @@ QUANTILE = Statistic(
     single=_RANKS,
     single_with=lambda levels: levels.min() >= 1e-30,
     cost=lambda _, levels: 0.04 * (levels - 1),
-    hot=True,
 )
 INTERVAL = Statistic("interval", "decision", single=_RANKS, single_with=QUANTILE.single_with)
 MODE = Statistic("mode", "decision", single=_up_to(65_536, _MASSES))
@@ -89,7 +86,7 @@ MEAN = Statistic("mean", single=_up_to(128, _MASSES), single_with=_even)
 VARIANCE = Statistic("variance", single=_up_to(128, _MASSES), single_with=_even)
 EXCEEDANCE = Statistic("exceedance", single=_up_to(128, ("proba",)))
 
-CRPS = Statistic("crps", labelled=True, single=_up_to(128, _ALL), single_with=_small, hot=True)
+CRPS = Statistic("crps", labelled=True, single=_up_to(128, _ALL), single_with=_small)
 BRIER = Statistic("brier", labelled=True, single=_up_to(128, _ALL))
 LOG_LOSS = Statistic(
     "log_loss", labelled=True, takes_log=True, single=_up_to(1024, ("proba", "logits"))

@@ -3,18 +3,23 @@
 Numba's own thread pools abort under concurrent calls, or die in a forked child.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from ..blocks import BlockKernel, number
 from ..plan import Codes, Plan, Source, Tally, missing_value
-from .compiling import compiled_sweep, compiled_tally, new_room
-from .row import Settings
+from . import kinds, statistics
+from .calibration import calibrate
+from .compiling import address, compiled_sweep, compiled_tally
+from .sweep import new_room
+from .tile import Settings
 
 __all__ = ["number", "prepare"]
 
 NAME, THREADED = "numba", False
 
-_MOST_FIXED = 10  # In shorter rows, loops cost as much as the work, and unrolling pays a compile.
+_MOST_RESULTS = 1 << 19
 _NO_LABELS, _NO_TABLE, _NONE = Codes(np.empty(0, np.int64)), np.empty(0, np.int32), np.empty(0)
 
 
@@ -26,9 +31,7 @@ class _Kernel(BlockKernel):
         reading = plan.reading
         self._settings = Settings(
             classes=reading.class_count,
-            slots=np.array(reading.slots, np.int32),
-            map=_NONE if plan.map is None else np.array(plan.map),
-            in_order=reading.slots == range(reading.class_count),
+            columns=len(reading.slots),
             tie=reading.tie,
             slack=plan.slack,
             tolerance=reading.tolerance,
@@ -36,33 +39,47 @@ class _Kernel(BlockKernel):
             propagate=reading.propagate,
             takes_log=plan.wants_log_mass,
         )
-        self._parameters = tuple(np.array(step.parameters) for step in plan.steps)
-        plain = reading.kind == "proba" and self._settings.in_order and plan.map is None
-        short = plain and plan.outputs == 1 and reading.class_count <= _MOST_FIXED
-        fixed = reading.class_count if short and plan.steps[0].statistic.hot else 0
-        statistics = tuple(step.statistic for step in plan.steps)
-        self._form = reading.kind, plan.map is not None, statistics, fixed
+
+    @cached_property
+    def _program(self) -> tuple[tuple[int, np.ndarray, float], np.ndarray, np.ndarray]:
+        """The reading, the steps and the numbers that `sweep` takes."""
+        plan, kind = self.plan, self.plan.reading.kind
+        stages = [] if plan.map is None else [(calibrate, plan.map, 0, False)]
+        for statistic, parameters, outputs in plan.steps:
+            stages += [
+                (getattr(statistics, statistic.name), parameters, outputs, statistic.labelled)
+            ]
+        steps, taken, line = [], 0, 0
+        for stage, numbers, outputs, labelled in stages:
+            steps += [(address(stage), taken, taken + len(numbers), line, line + outputs, labelled)]
+            taken, line = taken + len(numbers), line + outputs
+        slots = range(len(plan.reading.slots)) if plan.reading.by_threshold else plan.reading.slots
+        absent = -np.inf if kind == "logits" else 0.0
+        reading = address(getattr(kinds, kind)), np.array(slots, np.int64), absent
+        return reading, np.array(steps, np.int64), np.concatenate([stage[1] for stage in stages])
 
     def block_rows(self, source: Source | None) -> int:
         in_place = isinstance(source, np.ndarray) and source.itemsize > 2
-        return 1 << 62 if in_place else super().block_rows(source)
+        # Each tally of a block is a call, which takes as long as a thousand rows.
+        worth_calls = min(32 * len(self.plan.tallies), _MOST_RESULTS // (1 + self.plan.outputs))
+        return 1 << 62 if in_place else max(super().block_rows(source), worth_calls)
 
     def compute(
         self, x: np.ndarray, labels: Codes | None, outs: list[np.ndarray], kept: np.ndarray | None
     ) -> int:
         codes, table, first = labels or _NO_LABELS
         types = tuple(out.dtype for out in outs)
-        return compiled_sweep(*self._form, x.dtype, codes.dtype, types)(
+        return compiled_sweep(x.dtype, codes.dtype, types)(
             x,
             codes,
             _NO_TABLE if table is None else table,
             first,
             self._settings,
-            self._parameters,
+            *self._program,
             tuple(outs),
             tuple(map(missing_value, types)),
             _NONE if kept is None else kept,
-            new_room(self._settings.classes),
+            new_room(len(x), self._settings.classes, sum(out.shape[1] for out in outs)),
         )
 
     def tally(
@@ -77,7 +94,9 @@ class _Kernel(BlockKernel):
         cells = table if table.ndim == 1 else np.empty(len(groups), np.int64)
         sums = table if table.ndim > 1 else np.empty((0, 0))
         weights = _NONE if weights is None else weights
-        compiled_tally()(axes, tally.terms, results, groups, weights, cells, sums)
+        compiled_tally()(
+            axes, tally.terms, results, groups, weights, cells, sums, np.empty(len(cells))
+        )
 
 
 prepare = _Kernel

@@ -1,29 +1,40 @@
 """A calibration's map, whose features the NumPy backend defines."""
 
-import math
-
 import numpy as np
 
-from .isotonic import VALUES
+from .elementary import log
 from .kinds import softmax
-from .row import Row, jitable
+from .tile import Settings, Tile, filled, from_end, jitable
 
 
 @jitable
-def calibrate(row: Row, numbers: np.ndarray) -> None:
-    p, at_least, floor, offsets = row.mass, row.fits[VALUES], numbers[0], numbers[6:]
-    total, tail, mean, at_most, crps = row.cumulative[-1], 0.0, 0.0, 0.0, 0.0
-    for k in range(len(p) - 1, -1, -1):
-        p[k] /= total
-        at_least[k] = tail = tail + p[k]
-        mean += p[k] * k
-    for k in range(len(p)):
-        at_most += p[k]
-        logit = offsets[k] + numbers[1] * math.log(p[k] + floor) - numbers[3] * crps
-        if numbers[2]:
-            logit += numbers[2] * math.log(p[k] + 0.01)
-        if numbers[4]:
-            logit += numbers[4] * math.log((at_most + floor) * (at_least[k] + floor))
-        p[k] = logit - numbers[5] * (k - mean) ** 2 / (len(p) - 1)
-        crps += 2 * at_most - 1
-    softmax(row)
+def calibrate(tile: Tile, plan: Settings, numbers: np.ndarray, _: np.ndarray) -> None:
+    p, at_least, logit, floor = tile.mass, tile.cumulative, tile.spare[0], numbers[0]
+    power, blunt, closeness, tails, width = (
+        numbers[1],
+        numbers[2],
+        numbers[3],
+        numbers[4],
+        numbers[5],
+    )
+    tail, mean = filled(tile.spare[1], 0.0), filled(tile.spare[2], 0.0)
+    for i in range(plan.classes):
+        k = from_end(i, plan.classes)
+        for r in range(tile.rows):
+            p[k, r] = share = p[k, r] / tile.total[r]
+            at_least[k, r] = tail[r] = tail[r] + share
+            mean[r] += share * k
+    at_most, crps = filled(tile.spare[3], 0.0), filled(tile.spare[4], 0.0)
+    for k in range(plan.classes):
+        offset = numbers[6 + k]
+        for r in range(tile.rows):
+            at_most[r] += p[k, r]
+            logit[r] = offset + power * log(p[k, r] + floor) - closeness * crps[r]
+        for r in range(tile.rows if blunt else 0):
+            logit[r] += blunt * log(p[k, r] + 0.01)
+        for r in range(tile.rows if tails else 0):
+            logit[r] += tails * log((at_most[r] + floor) * (at_least[k, r] + floor))
+        for r in range(tile.rows):
+            p[k, r] = logit[r] - width / (plan.classes - 1) * (k - mean[r]) ** 2
+            crps[r] += 2 * at_most[r] - 1
+    softmax(tile, tile.spare[1])

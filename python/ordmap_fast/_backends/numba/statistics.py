@@ -1,277 +1,321 @@
-"""Each statistic, as a function that writes one row's result into `out`."""
+"""Each statistic, as a function that writes a line of `out` for each result of a tile's rows."""
 
 import math
 
 import numpy as np
 
 from ..plan import SPLIT_TIE
-from .isotonic import DOWN, FALL, RISE, UP, VALUES, fit_prefixes
-from .row import Row, Settings, jitable, jitable_sum
+from .elementary import log
+from .isotonic import DOWN, FALL, RISE, UP, VALUES, fit_prefixes, prefix_errors
+from .tile import Settings, Tile, filled, from_end, jitable, largest_masses
+
+_MOST_QUADRATIC = 48  # With more classes, a row at a time in linear time is faster.
 
 
 @jitable
-def _total(row: Row) -> float:
-    return row.cumulative[-1]
+def _normalise(tile: Tile, lines: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(out)):
+        for r in range(tile.rows):
+            out[j, r] = lines[j, r] / tile.total[r]
 
 
 @jitable
-def probabilities(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    total = _total(row)
-    for j in range(plan.classes):
-        out[j] = row.mass[j] / total
+def probabilities(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _normalise(tile, tile.mass, out)
 
 
 shares = probabilities
 
 
 @jitable
-def _threshold(row: Row, level: float, tie: float) -> float:
-    return _total(row) * max(level - tie, level / 2)
+def _lowered(level: float, tie: float) -> float:
+    return max(level - tie, level / 2)
 
 
 @jitable
-def _quantile(row: Row, level: float, tie: float) -> int:
-    threshold, below = _threshold(row, level, tie), 0
-    for j in range(len(row.mass) - 1):
-        below += row.cumulative[j] < threshold
+def _quantile(tile: Tile, level: float, tie: float, below: np.ndarray) -> np.ndarray:
+    level = _lowered(level, tie)
+    filled(below, 0.0)
+    for j in range(len(tile.mass) - 1):
+        for r in range(tile.rows):
+            below[r] += tile.cumulative[j, r] < tile.total[r] * level
     return below
 
 
 @jitable
-def quantile(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+def quantile(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        out[i] = _quantile(row, parameters[i], plan.tie)
+        _quantile(tile, parameters[i], plan.tie, out[i])
 
 
 @jitable
-def _first_reaching(values: np.ndarray, sign: float, bound: float) -> int:
-    first = len(values)
-    for j in range(len(values)):
-        first = min(first, j if sign * values[j] >= bound else len(values))
+def _mode(tile: Tile, slack: float, first: np.ndarray) -> np.ndarray:
+    peak = largest_masses(tile, tile.spare[0])
+    filled(first, np.inf)
+    for j in range(len(tile.mass)):
+        for r in range(tile.rows):
+            first[r] = min(first[r], j if tile.mass[j, r] >= peak[r] - slack else np.inf)
     return first
 
 
 @jitable
-def mode(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    peak = 0.0
+def mode(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _mode(tile, plan.slack, out[0])
+
+
+@jitable
+def rules(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    median, peak = _quantile(tile, 0.5, plan.tie, out[0]), _mode(tile, plan.slack, out[1])
+    for r in range(tile.rows):
+        out[2, r] = median[r] != peak[r]
+
+
+@jitable
+def median_gain(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    median = _quantile(tile, 0.5, plan.tie, tile.spare[1])
+    peak, expected = _mode(tile, plan.slack, tile.spare[2]), filled(out[0], 0.0)
     for j in range(plan.classes):
-        peak = max(peak, row.mass[j])
-    out[0] = _first_reaching(row.mass, 1.0, peak - plan.slack)
+        for r in range(tile.rows):
+            expected[r] += tile.mass[j, r] * (abs(peak[r] - j) - abs(median[r] - j))
+    for r in range(tile.rows):
+        expected[r] /= tile.total[r]
+        out[1, r] = abs(peak[r] - tile.label[r]) - abs(median[r] - tile.label[r])
 
 
 @jitable
-def rules(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0] = _quantile(row, 0.5, plan.tie)
-    mode(row, plan, parameters, out[1:])
-    out[2] = out[0] != out[1]
+def interval(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _quantile(tile, parameters[0], plan.tie, out[0])
+    level, tail = _lowered(parameters[0], plan.tie), filled(tile.spare[0], 0.0)
+    upper = filled(out[1], plan.classes - 1.0)
+    for i in range(plan.classes - 1):
+        j = from_end(i, plan.classes)
+        for r in range(tile.rows):
+            tail[r] += tile.mass[j, r]
+            upper[r] -= tail[r] < tile.total[r] * level
 
 
 @jitable
-def median_gain(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    mode(row, plan, parameters, out)
-    median, peak, expected = _quantile(row, 0.5, plan.tie), out[0], 0.0
-    for j in range(plan.classes):
-        expected += row.mass[j] * (abs(peak - j) - abs(median - j))
-    out[0], out[1] = expected / _total(row), abs(peak - row.label) - abs(median - row.label)
+def interval_fit(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    interval(tile, plan, parameters, out)
+    for r in range(tile.rows):
+        lower, upper = out[0, r], out[1, r]
+        outside = max(lower - tile.label[r], tile.label[r] - upper, 0.0)
+        out[0, r], out[1, r], out[2, r] = outside == 0, upper - lower + 1, outside
 
 
 @jitable
-def _interval(row: Row, level: float, tie: float) -> tuple[int, int]:
-    threshold, upper, tail = _threshold(row, level, tie), len(row.mass) - 1, 0.0
-    for j in range(len(row.mass) - 1, 0, -1):
-        tail += row.mass[j]
-        upper -= tail < threshold
-    return _quantile(row, level, tie), upper
+def _mean(tile: Tile, values: np.ndarray, moment: np.ndarray) -> np.ndarray:
+    filled(moment, 0.0)
+    for j in range(len(tile.mass)):
+        value = values[j]
+        for r in range(tile.rows):
+            moment[r] += tile.mass[j, r] * value
+    for r in range(tile.rows):
+        moment[r] /= tile.total[r]
+    return moment
 
 
 @jitable
-def interval(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0], out[1] = _interval(row, parameters[0], plan.tie)
+def _spread(tile: Tile, values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    filled(spread, 0.0)
+    for j in range(len(tile.mass)):
+        value = values[j]
+        for r in range(tile.rows):
+            spread[r] += tile.mass[j, r] * (value - centre[r]) ** 2
+    for r in range(tile.rows):
+        spread[r] /= tile.total[r]
+    return spread
 
 
 @jitable
-def interval_fit(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    lower, upper = _interval(row, parameters[0], plan.tie)
-    outside = max(lower - row.label, row.label - upper, 0)
-    out[0], out[1], out[2] = outside == 0, upper - lower + 1, outside
+def mean(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _mean(tile, parameters, out[0])
 
 
 @jitable
-def _mean(row: Row, values: np.ndarray) -> float:
-    moment = 0.0
-    for j in range(len(row.mass)):
-        moment += row.mass[j] * values[j]
-    return moment / _total(row)
+def variance(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _spread(tile, parameters, _mean(tile, parameters, tile.spare[0]), out[0])
 
 
 @jitable
-def _spread(row: Row, values: np.ndarray, centre: float) -> float:
-    spread = 0.0
-    for j in range(len(row.mass)):
-        spread += row.mass[j] * (values[j] - centre) ** 2
-    return spread / _total(row)
-
-
-@jitable
-def mean(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0] = _mean(row, parameters)
-
-
-@jitable
-def variance(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0] = _spread(row, parameters, _mean(row, parameters))
-
-
-@jitable
-def exceedance(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+def exceedance(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        least, tail = int(parameters[i]), 0.0
-        for j in range(plan.classes - 1, least - 1, -1):
-            tail += row.mass[j]
-        out[i] = min(tail / _total(row), 1.0) if least else 1.0
+        least, tail = int(parameters[i]), filled(out[i], 0.0)
+        for passed in range(plan.classes - least):
+            j = from_end(passed, plan.classes)
+            for r in range(tile.rows):
+                tail[r] += tile.mass[j, r]
+        for r in range(tile.rows):
+            tail[r] = min(tail[r] / tile.total[r], 1.0) if least else 1.0
 
 
 @jitable
-def nearest_to_mean(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    lowered, passed = _mean(row, parameters) * (1 - plan.tie), 0
+def nearest_to_mean(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    centre, passed = _mean(tile, parameters, tile.spare[0]), filled(out[0], 0.0)
     for k in range(1, plan.classes):
-        passed += lowered > (parameters[k - 1] + parameters[k]) / 2
-    out[0] = passed
+        midway = (parameters[k - 1] + parameters[k]) / 2
+        for r in range(tile.rows):
+            passed[r] += centre[r] * (1 - plan.tie) > midway
 
 
 @jitable
-def _add_risks(row: Row, plan: Settings, parameters: np.ndarray, risks: np.ndarray) -> None:
+def risk(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    classes, p = plan.classes, tile.spare[: plan.classes]
+    _normalise(tile, tile.mass, p)
+    for k in range(classes):
+        risks, loss = filled(out[k], 0.0), parameters[k::classes]
+        # Four classes at a time, or storing the sums would take longer than adding to them.
+        for j in range(0, classes - 3, 4):
+            a, b, c, d = loss[j], loss[j + 1], loss[j + 2], loss[j + 3]
+            for r in range(tile.rows):
+                half = risks[r] + p[j, r] * a + p[j + 1, r] * b
+                risks[r] = half + p[j + 2, r] * c + p[j + 3, r] * d
+        for j in range(classes - classes % 4, classes):
+            a = loss[j]
+            for r in range(tile.rows):
+                risks[r] += p[j, r] * a
+
+
+@jitable
+def least_risk(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    risks = tile.spare[plan.classes :]
+    risk(tile, plan, parameters, risks)
+    least, first = filled(tile.spare[0], np.inf), filled(out[0], np.inf)
     for k in range(plan.classes):
-        risks[k] = 0
-    for j in range(plan.classes):
-        p, losses = row.mass[j] / _total(row), parameters[j * plan.classes :]
-        for k in range(plan.classes):
-            risks[k] += p * losses[k]
-
-
-@jitable
-def risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    risks = row.fits[VALUES]
-    _add_risks(row, plan, parameters, risks)
+        for r in range(tile.rows):
+            least[r] = min(least[r], risks[k, r])
     for k in range(plan.classes):
-        out[k] = risks[k]
+        for r in range(tile.rows):
+            first[r] = min(first[r], k if risks[k, r] <= least[r] * (1 + plan.tie) else np.inf)
 
 
 @jitable
-def least_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    risks, least = row.fits[VALUES, :-1], np.inf
-    _add_risks(row, plan, parameters, risks)
+def zero_one_risk(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for k in range(plan.classes):
-        least = min(least, risks[k])
-    out[0] = _first_reaching(risks, -1.0, -least * (1 + plan.tie))
+        for r in range(tile.rows):
+            out[k, r] = 1 - tile.mass[k, r] / tile.total[r]
 
 
 @jitable
-def zero_one_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    total = _total(row)
-    for k in range(plan.classes):
-        out[k] = 1 - row.mass[k] / total
-
-
-@jitable
-def absolute_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+def absolute_risk(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     # A step away from the mass on one side adds all of that mass to the loss.
-    from_below = row.fits[VALUES]
-    from_below[0] = passed = from_above = 0.0
+    from_below = filled(tile.spare[0], 0.0)
+    filled(out[0], 0.0)
     for k in range(1, plan.classes):
         gap = parameters[k] - parameters[k - 1]
-        from_below[k] = from_below[k - 1] + row.cumulative[k - 1] * gap
-    for k in range(plan.classes - 1, -1, -1):
-        out[k] = (from_below[k] + from_above) / _total(row)
-        passed += row.mass[k]
-        from_above += passed * (parameters[k] - parameters[k - 1])
+        for r in range(tile.rows):
+            out[k, r] = from_below[r] = from_below[r] + tile.cumulative[k - 1, r] * gap
+    passed, from_above = filled(tile.spare[0], 0.0), filled(tile.spare[1], 0.0)
+    for i in range(plan.classes):
+        k = from_end(i, plan.classes)
+        gap = parameters[k] - parameters[k - 1]
+        for r in range(tile.rows):
+            out[k, r] = (out[k, r] + from_above[r]) / tile.total[r]
+            passed[r] += tile.mass[k, r]
+            from_above[r] += passed[r] * gap
 
 
 @jitable
-def squared_risk(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    centre = _mean(row, parameters)
-    spread = _spread(row, parameters, centre)
+def squared_risk(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    centre = _mean(tile, parameters, tile.spare[0])
+    spread = _spread(tile, parameters, centre, tile.spare[1])
     for k in range(plan.classes):
-        out[k] = (parameters[k] - centre) ** 2 + spread
+        for r in range(tile.rows):
+            out[k, r] = (parameters[k] - centre[r]) ** 2 + spread[r]
 
 
 @jitable
-def label(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0] = row.label
+def label(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    for r in range(tile.rows):
+        out[0, r] = tile.label[r]
 
 
 @jitable
-def cumulative(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+def cumulative(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _normalise(tile, tile.cumulative, out)
+
+
+@jitable
+def label_cumulative(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for j in range(len(out)):
-        out[j] = row.cumulative[j] / _total(row)
+        for r in range(tile.rows):
+            out[j, r] = tile.label[r] <= j
 
 
 @jitable
-def label_cumulative(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    for j in range(len(out)):
-        out[j] = row.label <= j
-
-
-@jitable
-def pit(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    own, below = row.mass[row.label], row.cumulative[row.label - 1] if row.label else 0.0
-    before = 0.0
+def pit(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    own, below, before = tile.spare[0], tile.spare[1], filled(tile.spare[2], 0.0)
+    for r in range(tile.rows):
+        y = tile.label[r]
+        own[r], below[r] = tile.mass[y, r], tile.cumulative[y - 1, r] if y else 0.0
     for i in range(len(out)):
-        past = _total(row) * ((i + 1) / len(out)) - below
-        reached = 1.0 if past >= own or i == len(out) - 1 else max(past / own, 0.0)
-        out[i], before = reached - before, reached
+        edge, last = (i + 1) / len(out), i == len(out) - 1
+        for r in range(tile.rows):
+            past = tile.total[r] * edge - below[r]
+            reached = 1.0 if (past >= own[r]) | last else max(past / own[r], 0.0)
+            out[i, r], before[r] = reached - before[r], reached
 
 
-@jitable_sum
-def crps(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    total, score = _total(row), 0.0
-    for j in range(len(row.mass) - 1):
-        error = row.cumulative[j] - (total if row.label <= j else 0.0)
-        score += parameters[j] * error * error
-    out[0] = score / (total * total)
+@jitable
+def crps(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    score = filled(out[0], 0.0)
+    for j in range(plan.classes - 1):
+        weight = parameters[j]
+        for r in range(tile.rows):
+            error = tile.cumulative[j, r] - tile.total[r] * (tile.label[r] <= j)
+            score[r] += weight * error * error
+    for r in range(tile.rows):
+        score[r] /= tile.total[r] ** 2
 
 
-@jitable_sum
-def brier(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    total, score = _total(row), 0.0
+@jitable
+def brier(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    score = filled(out[0], 0.0)
     for j in range(plan.classes):
-        error = row.mass[j] - (total if row.label == j else 0.0)
-        score += error * error
-    out[0] = score / (total * total)
+        for r in range(tile.rows):
+            score[r] += (tile.mass[j, r] - tile.total[r] * (tile.label[r] == j)) ** 2
+    for r in range(tile.rows):
+        score[r] /= tile.total[r] ** 2
 
 
 @jitable
-def log_loss(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    log_mass = row.log_label_mass[0]
-    if np.isnan(log_mass):
-        log_mass = np.log(row.mass[row.label])
-    out[0] = min(max(np.log(_total(row)) - log_mass, 0.0), parameters[0])
+def log_loss(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    loss, most = out[0], parameters[0]
+    for r in range(tile.rows):
+        loss[r] = tile.mass[tile.label[r], r]
+    for r in range(tile.rows):
+        known = tile.log_label_mass[r]
+        log_mass = log(loss[r]) if np.isnan(known) else known
+        loss[r] = min(max(log(tile.total[r]) - log_mass, 0.0), most)
 
 
 @jitable
-def entropy(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    nats = 0.0
+def entropy(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    nats = filled(out[0], 0.0)
     for j in range(plan.classes):
-        p = row.mass[j] / _total(row)
-        if p > 0:
-            nats -= p * math.log(p)
-    out[0] = nats * parameters[0]
+        for r in range(tile.rows):
+            p = tile.mass[j, r] / tile.total[r]
+            nats[r] -= p * log(p if p > 0 else 1.0)
+    for r in range(tile.rows):
+        nats[r] *= parameters[0]
 
 
 @jitable
-def _is_unimodal(mass: np.ndarray, slack: float) -> bool:
-    peak, valley, bent = 0.0, np.inf, False
-    for j in range(len(mass)):
-        bent |= mass[j] > valley
-        raised = mass[j] + slack
-        valley = min(valley, raised if raised < peak else np.inf)
-        peak = max(peak, mass[j])
-    return not bent
+def _unimodal(tile: Tile, slack: float, unbent: np.ndarray) -> np.ndarray:
+    peak, valley = filled(tile.spare[0], 0.0), filled(tile.spare[1], np.inf)
+    filled(unbent, 1.0)
+    for j in range(len(tile.mass)):
+        for r in range(tile.rows):
+            mass = tile.mass[j, r]
+            unbent[r] *= mass <= valley[r]
+            valley[r] = min(valley[r], mass + slack if mass + slack < peak[r] else np.inf)
+            peak[r] = max(peak[r], mass)
+    return unbent
 
 
 @jitable
-def is_unimodal(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    out[0] = _is_unimodal(row.mass, plan.slack)
+def is_unimodal(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    _unimodal(tile, plan.slack, out[0])
 
 
 @jitable
@@ -296,26 +340,53 @@ def _fit_splits(mass: np.ndarray, fits: np.ndarray) -> float:
 
 @jitable
 def unimodality_deviation(
-    row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray
+    tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray
 ) -> None:
-    unimodal = _is_unimodal(row.mass, plan.slack)
-    out[0] = 0.0 if unimodal else _fit_splits(row.mass, row.fits) / _total(row)
+    classes, unimodal = plan.classes, _unimodal(tile, plan.slack, out[0])
+    if classes > _MOST_QUADRATIC:
+        for r in range(tile.rows):
+            out[0, r] = (
+                0.0 if unimodal[r] else _fit_splits(tile.mass[:, r], tile.fits) / tile.total[r]
+            )
+        return
+    work, bent, count = tile.spare[classes:], tile.spare[:classes], 0
+    for r in range(tile.rows):
+        if not unimodal[r]:
+            for j in range(classes):
+                bent[j, count] = tile.mass[j, r]
+            count += 1
+    up, down = work[3:], work[4 + classes :]
+    for errors, backward in (up, False), (down, True):
+        prefix_errors(bent, backward, count, errors, work)
+    least = filled(work[0], np.inf)
+    for s in range(classes + 1):
+        falling = down[from_end(s, classes + 1)]
+        for r in range(count):
+            least[r] = min(least[r], up[s, r] + falling[r])
+    at = 0
+    for r in range(tile.rows):
+        is_bent = not unimodal[r]
+        out[0, r] = math.sqrt(least[at]) / tile.total[r] if is_bent else 0.0
+        at += is_bent
 
 
 @jitable
-def project_unimodal(row: Row, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
-    fits, classes, total = row.fits, plan.classes, _total(row)
-    if _is_unimodal(row.mass, plan.slack):
-        probabilities(row, plan, parameters, out)
-        return
-    near = _fit_splits(row.mass, fits) + total * SPLIT_TIE
-    split = _first_reaching(fits[UP], -1.0, -near * near)
-    # Each later value of a fit only ever pulls earlier ones down.
-    fit = np.inf
-    for j in range(split - 1, -1, -1):
-        fit = min(fit, fits[RISE, j + 1])
-        out[j] = fit / total
-    fit = np.inf
-    for j in range(split, classes):
-        fit = min(fit, fits[FALL, classes - j])
-        out[j] = fit / total
+def project_unimodal(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
+    fits, classes = tile.fits, plan.classes
+    unimodal = _unimodal(tile, plan.slack, tile.spare[2])
+    _normalise(tile, tile.mass, out)
+    for r in range(tile.rows):
+        if unimodal[r]:
+            continue
+        near, split = _fit_splits(tile.mass[:, r], fits) + tile.total[r] * SPLIT_TIE, 0
+        while split < classes and fits[UP, split] > near * near:
+            split += 1
+        # Each later value of a fit only ever pulls earlier ones down.
+        fit = np.inf
+        for j in range(split - 1, -1, -1):
+            fit = min(fit, fits[RISE, j + 1])
+            out[j, r] = fit / tile.total[r]
+        fit = np.inf
+        for j in range(split, classes):
+            fit = min(fit, fits[FALL, classes - j])
+            out[j, r] = fit / tile.total[r]
