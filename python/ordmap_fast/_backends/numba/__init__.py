@@ -60,7 +60,7 @@ class _Kernel(BlockKernel):
 
     def block_rows(self, source: Source | None) -> int:
         in_place = isinstance(source, np.ndarray) and source.itemsize > 2
-        # Each tally of a block is a call, which takes as long as a thousand rows.
+        # Each tally of a block is a call from Python, so many tallies want longer blocks.
         worth_calls = min(32 * len(self.plan.tallies), _MOST_RESULTS // (1 + self.plan.outputs))
         return 1 << 62 if in_place else max(super().block_rows(source), worth_calls)
 

@@ -51,7 +51,7 @@ def _load(x: np.ndarray, slots: np.ndarray, absent: float, tile: Tile) -> None:
     ahead = np.int64(x.ctypes.data) + tile.rows * x.strides[0]
     for c in range(len(slots)):
         for offset in range(c * share, (c + 1) * share, _CACHE_LINE):
-            prefetch(ahead + offset)
+            prefetch(ahead + offset)  # type: ignore[call-arg]
         line = tile.mass[slots[c]]
         for r in range(tile.rows):
             line[r] = x[r, c]
@@ -109,7 +109,7 @@ def sweep(
             found = _class_of(own[r] - first_code, table, plan.classes)
             label[r] = max(found, 0)
             flawed |= found < 0
-        call(reader, (tile, plan))
+        call(reader, (tile, plan))  # type: ignore[call-arg]
         for r in range(rows):
             flawed |= state[r]
         for r in range(rows if flawed else 0):
