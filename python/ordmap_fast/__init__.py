@@ -12,11 +12,11 @@ from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
 from ._intake.names import column_sets
+from ._reports.comparing import compare_models
 from ._reports.confusion import RuleReport
 from ._reports.differences import ModelComparison
 from ._reports.evaluation import evaluate
 from ._reports.groups import Reports
-from ._reports.models import compare_models
 from ._reports.profile import Profile
 from ._reports.reliability import Reliability, reliability
 from ._reports.report import Report

@@ -23,7 +23,9 @@ from .._rows.scores import brier_figure, crps_figure, log_loss_figure
 from .adding import check_column_order, totals_of
 from .differences import Differences, ModelComparison
 from .keys import Grouping, grouped, key_columns, listed
-from .lineup import Model, blaming, lined_up, models_given, summarised_together
+from .lineup import lined_up
+from .lineup_blocks import summarised_together
+from .model import Model, blaming, models_given
 from .tables import Dense
 
 _PIECE_ROWS = 1 << 14  # The scores of a few models then stay in cache.
