@@ -8,6 +8,7 @@
 from . import _stored  # noqa: F401
 from ._calibration.calibrating import calibrate
 from ._calibration.calibration import Calibration
+from ._calibration.fitting import calibration_rows
 from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
@@ -47,6 +48,7 @@ __all__ = [
     "bayes_decision",
     "brier",
     "calibrate",
+    "calibration_rows",
     "column_sets",
     "compare_models",
     "compare_rules",

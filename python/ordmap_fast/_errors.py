@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Message(str):
-    """Text that knows which keywords it advises, so that a command can spell them as its options.
+    """Text that knows which keywords it names, so that a command can spell them as its options.
 
     Adding text on either side keeps that knowledge; an f-string loses it.
 
@@ -23,19 +23,24 @@ class Message(str):
         return "".join(part if isinstance(part, str) else spell(*part) for part in self.parts)
 
     def __add__(self, other: str) -> "Message":
-        return _message(*self.parts, *getattr(other, "parts", [other]))
+        return _message(f"{self}{other}", *self.parts, *getattr(other, "parts", [other]))
 
     def __radd__(self, other: str) -> "Message":
-        return _message(other, *self.parts)
+        return _message(f"{other}{self}", other, *self.parts)
 
 
 def keyword(name: str, value: Any = ...) -> Message:
     """Return the advice to pass a keyword, with this value if one is given."""
-    return _message((name, value))
+    return _message(_in_python(name, value), (name, value))
 
 
-def _message(*parts: str | tuple[str, Any]) -> Message:
-    message = Message("".join(p if isinstance(p, str) else _in_python(*p) for p in parts))
+def mention(name: str) -> Message:
+    """Return the bare name of the argument that a message is about."""
+    return _message(name, (name, ...))
+
+
+def _message(text: str, *parts: str | tuple[str, Any]) -> Message:
+    message = Message(text)
     message.parts = parts
     return message
 

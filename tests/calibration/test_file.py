@@ -9,7 +9,8 @@ import pickle
 import numpy as np
 import pytest
 
-from ordmap_fast._calibration import Calibration, fit
+from ordmap_fast import Calibration
+from ordmap_fast._calibration.fitting import fit
 
 EXAMPLE = Calibration(
     classes=("low", "high"),

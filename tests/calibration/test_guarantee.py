@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ordmap_fast._backends.numpy.calibration import mapped
-from ordmap_fast._calibration import fit
+from ordmap_fast._calibration.fitting import fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -164,6 +164,12 @@ def test_with_weights_the_promise_is_of_the_weighted_mean(simulate):
 def test_a_promise_that_means_nothing_is_refused(simulate, name, value):
     with pytest.raises(ValueError, match=f"{name} must be above 0.*{re.escape(repr(value))}"):
         fit(*simulate(100), **{name: value})
+
+
+@pytest.mark.parametrize("distance", [1e-320, 1e-307, 1e-20])
+def test_a_distance_that_no_input_could_show_is_refused(simulate, distance):
+    with pytest.raises(ValueError, match=f"miss_distance={distance} needs more rows"):
+        fit(*simulate(100), miss_distance=distance)
 
 
 @pytest.mark.parametrize("coverage", [1, 90])

@@ -6,7 +6,8 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from ordmap_fast._backends.numpy.calibration import mapped
-from ordmap_fast._calibration import fit, newton, useful_rows
+from ordmap_fast._calibration import newton
+from ordmap_fast._calibration.fitting import calibration_rows, fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 METHODS = ["ordinal", "temperature"]
@@ -184,9 +185,9 @@ def test_the_seed_alone_decides_the_split_and_the_input_is_left_as_it_was(simula
 
 
 def test_a_useful_sample_is_small_yet_enough_for_its_guarantee():
-    assert [useful_rows(size) for size in (2, 5, 100, 1000)] == [10**6, 10**6, 10**5, 10**4]
-    assert useful_rows(1000, coverage=0.999) == 2 * 20 * 999
-    assert useful_rows(1000, miss_distance=1) == 2 * 20 * 998
+    assert [calibration_rows(size) for size in (2, 5, 100, 1000)] == [10**6, 10**6, 10**5, 10**4]
+    assert calibration_rows(1000, coverage=0.999) == 2 * 20 * 999
+    assert calibration_rows(1000, miss_distance=1) == 2 * 20 * 998
 
 
 def test_nothing_to_learn_from_and_an_unknown_method_are_refused(simulate):

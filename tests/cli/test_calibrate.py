@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 import ordmap_fast as om
-from ordmap_fast.cli import calibrating
 
 SCALE = ["low", "mid", "high"]
 
@@ -76,7 +75,7 @@ def test_a_fit_to_noise_shows_no_gain(run, save):
 
 
 def test_a_large_input_is_sampled_throughout_and_all_is_checked(run, save, monkeypatch, request):
-    monkeypatch.setattr(calibrating, "MOST_ROWS", 300)
+    monkeypatch.setattr(om, "calibration_rows", lambda *_: 300)
     rows = pa.table({"y": [0] * 1500 + [1] * 1500, "p0": [0.9] * 3000, "p1": [0.1] * 3000})
     save(rows, "in.parquet")
     line = "calibrate in.parquet --label y -o c.json"
@@ -94,7 +93,7 @@ def test_a_large_input_is_sampled_throughout_and_all_is_checked(run, save, monke
 
 
 def test_rows_that_are_left_out_take_no_place_in_the_sample(run, save, monkeypatch):
-    monkeypatch.setattr(calibrating, "MOST_ROWS", 100)
+    monkeypatch.setattr(om, "calibration_rows", lambda *_: 100)
     y, proba = predictions(1000)
     rows = table(y, proba).set_column(0, "y", [np.where(np.arange(1000) < 200, y, 9)])
     save(rows, "in.parquet")
@@ -110,6 +109,15 @@ def test_too_few_rows_for_a_guarantee_are_an_error_and_for_folds_a_note(run, sav
     save(table(*predictions(9)), "in.csv")
     assert "No rows could be held out" in run(line).stdout
     assert om.Calibration.load("c.json").guarantee_rows == 9
+
+
+@pytest.mark.parametrize(
+    ("promise", "words"),
+    [("1e-320", "--miss-distance 1e-320 needs more rows"), ("inf", "--miss-distance must be")],
+)
+def test_a_promise_that_no_input_could_keep_is_refused(run, save, promise, words):
+    save(table(*predictions(50)), "in.csv")
+    assert words in run.fails(f"calibrate in.csv --label y --miss-distance {promise} -o c.json")
 
 
 def test_a_calibration_that_does_not_fit_is_refused(run, save):

@@ -55,9 +55,21 @@ def test_terminal_codes_in_a_file_do_not_reach_the_terminal(run, save, flags, to
     assert output.replace("\n", "").isprintable()
 
 
+@pytest.mark.parametrize(
+    "flags",
+    ["--at-least 9", "--values 1,2", "--values 0,1,2,nan", "--threshold-weights 1", "--base 1"],
+)
+def test_a_bad_argument_is_called_by_its_option(run, save, parity, flags):
+    save(parity, "in.parquet")
+    message = run.fails(f"score in.parquet --label y -o out.csv {flags}")
+    assert f"in.parquet: {flags.split()[0]} must be " in message
+
+
 def test_every_keyword_that_the_library_advises_is_an_option():
     sources = (path.read_text("utf-8") for path in Path(om.__file__).parent.glob("_*/**/*.py"))
-    advised = {name for text in sources for name in re.findall(r'keyword\(\s*"(\w+)"', text)}
+    advised = {
+        name for text in sources for name in re.findall(r'(?:keyword|mention)\(\s*"(\w+)"', text)
+    }
     options = {o for command in ordmap.commands.values() for p in command.params for o in p.opts}
     assert "kind" in advised
     assert set(map(option, advised)) <= options

@@ -14,7 +14,7 @@ from .._engine.request import Context, Figure, Layout, Request
 from .._reports.adding import add_up, row_counts, summarised, summary_sweep
 from .._rows.calling import required
 from .calibration import Calibration
-from .fitting import fit, useful_rows
+from .fitting import calibration_rows, fit
 
 _IN_FLOAT64 = replace(PROBABILITIES, single={})  # As the map and its ties will see them.
 
@@ -98,7 +98,7 @@ def _sample(
         sweep.column(given, "sample_weight"),
         sweep.setup.scale,
     )
-    most = useful_rows(scale.size, **promise)
+    most = calibration_rows(scale.size, **promise)
     entropy = int(np.random.default_rng(seed).integers(2**63))
 
     def draw(start: int, stop: int) -> tuple[np.ndarray, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import keyword
+from .._reports.summary import require_count
 from .calibration import METHODS, Calibration
 from .guarantee import Guarantee
 from .scaling import ordinal_scaling, temperature_scaling
@@ -16,10 +17,17 @@ from .scaling import ordinal_scaling, temperature_scaling
 AMPLE = 20
 
 
-def useful_rows(
+def calibration_rows(
     class_count: int, coverage: float | None = None, miss_distance: float | None = None
 ) -> int:
-    """Return the size of a random sample that serves `fit` about as well as any larger input."""
+    """Return the size of a random sample that serves `calibrate` as well as any larger input.
+
+    `calibrate` draws such a sample itself. This is for a program that streams its rows.
+
+    >>> calibration_rows(100, coverage=0.9)
+    100000
+    """
+    require_count(class_count, "class_count")
     rows = min(max(10_000_000 // class_count, 1_000), 1_000_000)
     guarantee = _guarantee(coverage, miss_distance, class_count)
     return rows if guarantee is None else max(rows, 2 * AMPLE * guarantee.least_rows())

@@ -6,13 +6,14 @@ even if one more row has the worst loss. A new row is as likely as any other to 
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 
 from .._backends.numpy.calibration import mapped
-from .._errors import Message, keyword
+from .._errors import Message, keyword, mention
 
 # The kernels raise a smaller tail to this one, which would drop classes that it must hold.
 LEAST_TAIL = 1e-300
@@ -39,9 +40,12 @@ class Guarantee:
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < top:
             bounds = "finite" if self.coverage is None else "below 1"
             raise ValueError(
-                f"{name} must be above 0 and {bounds}, not {value!r}: pass, say, "
+                mention(name)
+                + f" must be above 0 and {bounds}, not {value!r}: pass, say, "
                 + keyword(name, 0.1 if self.coverage is None else 0.9)
             )
+        if self._worst > self._target * sys.maxsize:
+            raise ValueError(self.as_keyword + " needs more rows than an array holds: promise less")
 
     @property
     def _promise(self) -> tuple[str, float | None]:

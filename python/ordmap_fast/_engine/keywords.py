@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol, TypedDict, TypeVar, get_args, runtime
 
 import numpy as np
 
+from .._errors import mention
+
 Kind = Literal["proba", "weights", "logits", "cdf", "survival", "coral", "corn"]
 Backend = Literal["cpp", "numba", "numpy", "cuda"]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -106,7 +108,9 @@ def checked(keywords: Keywords) -> dict[str, Any]:
     check_flag(given["repair"], "repair")
     tolerance, threads, calibration = map(given.get, ("sum_tolerance", "threads", "calibration"))
     if tolerance is not None and not (isinstance(tolerance, Real) and float(tolerance) >= 0):
-        raise ValueError(f"sum_tolerance must be a non-negative number, not {tolerance!r}")
+        raise ValueError(
+            mention("sum_tolerance") + f" must be a non-negative number, not {tolerance!r}"
+        )
     if threads is not None and not (isinstance(threads, Integral) and int(threads) >= 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")
     if calibration is not None and not isinstance(calibration, Calibrated):

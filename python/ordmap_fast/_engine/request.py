@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._backends.statistics import Statistic
-from .._errors import brief
+from .._errors import brief, mention
 from .._intake.frames import axis_names
 from .._intake.scale import Scale
 from .keywords import Calibrated
@@ -93,7 +93,7 @@ def finite_numbers(value: Any, name: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {value!r}")
     if np.ma.is_masked(value) or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, not {value!r}")
+        raise ValueError(mention(name) + f" must be finite, not {value!r}")
     return array.astype(np.float64)
 
 
@@ -128,7 +128,7 @@ def class_values(given: Any, scale: Scale) -> np.ndarray:
     values = by_class(given, "values", scale.classes)
     if values.shape != (scale.size,) or not (np.diff(values) > 0).all():
         raise ValueError(
-            f"values must be {scale.size} rising numbers, one for each class,"
+            mention("values") + f" must be {scale.size} rising numbers, one for each class,"
             f" not {brief(values.ravel().tolist())}"
         )
     return values

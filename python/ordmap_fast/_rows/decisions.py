@@ -10,7 +10,7 @@ import numpy as np
 from .._backends.statistics import INTERVAL, MODE, QUANTILE
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, finite_numbers, one_number
-from .._errors import keyword
+from .._errors import keyword, mention
 from .calling import Decisions, per_row
 
 _LEAST_LEVEL = 1e-300  # A lower threshold could round to 0, which a class without mass reaches.
@@ -62,7 +62,9 @@ def quantile(proba: Any, q: float | Sequence[float], **keywords: Unpack[Keywords
 def quantile_figure(_: Context, q: Any) -> Figure:
     levels = finite_numbers(q, "q")
     if levels.ndim > 1 or levels.size == 0 or not ((levels > 0) & (levels < 1)).all():
-        raise ValueError(f"q must be a number or a sequence of numbers with 0 < q < 1, not {q!r}")
+        raise ValueError(
+            mention("q") + f" must be a number or a sequence of numbers with 0 < q < 1, not {q!r}"
+        )
     return Figure(
         QUANTILE, np.maximum(levels, _LEAST_LEVEL), levels.tolist() if levels.ndim else None
     )
@@ -90,7 +92,7 @@ def interval_figure(context: Context, coverage: Any = None) -> Figure:
         )
     if tail is None:
         if not 0 < one_number(coverage, "coverage") < 1:
-            raise ValueError(f"coverage must be between 0 and 1, not {coverage!r}")
+            raise ValueError(mention("coverage") + f" must be between 0 and 1, not {coverage!r}")
         tail = (1 - float(coverage)) / 2
     elif coverage is not None and coverage != getattr(context.calibration, "coverage", None):
         raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 from .._backends import statistics
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, check_table_size, finite_numbers
-from .._errors import brief, keyword
+from .._errors import brief, keyword, mention
 from .._intake.frames import axis_names
 from .._intake.scale import indices_named, named_order
 from .calling import Decisions, Scores, per_row
@@ -77,7 +77,8 @@ def _matrix(context: Context, loss: Any) -> np.ndarray:
     check_table_size(size, "a loss matrix")
     if table.shape != (size, size):
         raise ValueError(
-            f"loss has shape {table.shape}, but {size} classes need a {size} x {size} matrix"
+            mention("loss")
+            + f" has shape {table.shape}, but {size} classes need a {size} x {size} matrix"
             " loss[true, predicted]"
         )
     axes = axis_names(loss)

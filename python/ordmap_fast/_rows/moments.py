@@ -9,7 +9,7 @@ import numpy as np
 from .._backends.statistics import EXCEEDANCE, MEAN, PROBABILITIES, VARIANCE
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure
-from .._errors import brief
+from .._errors import brief, mention
 from .._intake.column import is_real
 from .._intake.scale import label_list
 from .calling import Scores, per_row
@@ -87,5 +87,7 @@ def exceedance_figure(context: Context, at_least: Any) -> Figure:
     one = one or isinstance(at_least, str)
     wanted = label_list([at_least] if one else at_least, "at_least")
     if not wanted or not all(label in index for label in wanted):
-        raise ValueError(f"at_least must be among the classes {brief(classes)}, not {at_least!r}")
+        raise ValueError(
+            mention("at_least") + f" must be among the classes {brief(classes)}, not {at_least!r}"
+        )
     return Figure(EXCEEDANCE, [index[label] for label in wanted], None if one else wanted)

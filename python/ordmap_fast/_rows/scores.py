@@ -10,6 +10,7 @@ import numpy as np
 from .._backends.statistics import BRIER, CRPS, ENTROPY, LOG_LOSS
 from .._engine.keywords import Keywords, check_flag, with_keywords
 from .._engine.request import Context, Figure, by_class, one_number
+from .._errors import mention
 from .calling import Scores, per_row, required
 
 
@@ -44,7 +45,8 @@ def crps_figure(context: Context, normalize: bool = False, threshold_weights: An
         given = by_class(threshold_weights, "threshold_weights", classes[:-1], classes[1:])
         if given.shape != weights.shape or (given < 0).any():
             raise ValueError(
-                f"threshold_weights must be {len(weights)} non-negative numbers, one for each"
+                mention("threshold_weights")
+                + f" must be {len(weights)} non-negative numbers, one for each"
                 f" threshold between {context.size} classes, not {given.tolist()}"
             )
         weights *= given
@@ -79,7 +81,7 @@ def log_loss(y_true: Any, proba: Any, eps: float = 0, **keywords: Unpack[Keyword
 
 def log_loss_figure(_: Context, eps: float = 0) -> Figure:
     if not 0 <= one_number(eps, "eps") < 1:
-        raise ValueError(f"eps must be at least 0 and below 1, not {eps!r}")
+        raise ValueError(mention("eps") + f" must be at least 0 and below 1, not {eps!r}")
     return Figure(LOG_LOSS, -math.log(eps) if eps else math.inf)
 
 
@@ -95,5 +97,5 @@ def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Scores
 
 def entropy_figure(_: Context, base: float = 2) -> Figure:
     if not one_number(base, "base") > 1:
-        raise ValueError(f"base must be a finite number above 1, not {base!r}")
+        raise ValueError(mention("base") + f" must be a finite number above 1, not {base!r}")
     return Figure(ENTROPY, 1 / math.log(base))

@@ -12,7 +12,6 @@ from ordmap_fast.cli.inputs import Batch
 from ordmap_fast.cli.predictions import Predictions, of_columns
 
 FOLDS = 5
-MOST_ROWS, MOST_ENTRIES = 1_000_000, 10_000_000
 
 
 class Settings(NamedTuple):
@@ -64,18 +63,23 @@ def calibrate_all(predictions: Predictions, settings: Settings) -> Calibrated:
 def _sampled(predictions: Predictions, settings: Settings) -> tuple[om.Report, pa.Table]:
     """Each row draws a lot, and those with the lowest are kept, in the order of the input."""
     rng, limit = np.random.default_rng([settings.random_state, 1]), 1.0
+    path = predictions.inputs.parts[0].path
     whole: Any = 0
     kept: list[pa.Table] = []
     with predictions.inputs.mapped(partial(_checked, predictions), predictions.request) as batches:
         for report, rows in batches:
-            whole, most = whole + report, _sample_size(len(report.classes), settings)
+            whole += report
+            with in_options(path):
+                most = om.calibration_rows(
+                    len(report.classes), settings.coverage, settings.miss_distance
+                )
             lots = rng.random(len(rows))
             kept.append(rows.append_column("lot", [lots]).filter(lots < limit))
             if sum(map(len, kept)) > 1.5 * most:
                 kept = [_lowest(kept, most)]
                 limit = kept[0]["lot"].to_numpy().max()
     if not any(map(len, kept)):
-        raise Failure(f"{predictions.inputs.parts[0].path}: there are no rows to calibrate on")
+        raise Failure(f"{path}: there are no rows to calibrate on")
     return whole, _lowest(kept, most).combine_chunks()
 
 
@@ -89,13 +93,6 @@ def _checked(predictions: Predictions, batch: Batch) -> tuple[om.Report, pa.Tabl
         if report.n < len(rows):
             counts &= ~np.isnan(om.crps(y_true, proba, **predictions.keywords))
     return report, rows if counts.all() else rows.filter(counts)
-
-
-def _sample_size(class_count: int, settings: Settings) -> int:
-    """Ample for the fit, and forty times the fewest rows that the guarantee can do with."""
-    fewest = 1 / (1 - settings.coverage) if settings.coverage else 0
-    fewest = class_count / settings.miss_distance if settings.miss_distance else fewest
-    return max(min(MOST_ROWS, MOST_ENTRIES // class_count), round(40 * fewest))
 
 
 def _lowest(parts: list[pa.Table], count: int) -> pa.Table:

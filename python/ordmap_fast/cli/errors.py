@@ -42,7 +42,7 @@ def as_flags(trouble: str | Exception) -> str:
 
 def option(name: str, value: Any = ...) -> str:
     """The option for a keyword, as it is typed into a shell."""
-    flag = f"--{name.replace('_', '-')}"
+    flag = "--quantile" if name == "q" else f"--{name.replace('_', '-')}"
     if value is ... or value is True:
         return flag
     if isinstance(value, Iterable) and not isinstance(value, str):
