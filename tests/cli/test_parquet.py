@@ -98,7 +98,7 @@ def test_short_first_rows_do_not_make_a_batch_huge(run, monkeypatch, short, long
     table = pa.table({"a.b": [short] * 300 + [long] * 500})
     pq.write_table(table, "in.parquet", **options)
     batches = [
-        rows for rows, _ in parquet.open_part(Path("in.parquet")).read(part.Request(["a.b"]))
+        rows for rows, _ in parquet.open_part(Path("in.parquet")).read(part.ReadRequest(["a.b"]))
     ]
     assert pa.Table.from_batches(batches)["a.b"].to_pylist() == table["a.b"].to_pylist()
     assert max(rows.nbytes for rows in batches) < 500_000
@@ -114,4 +114,4 @@ def test_texts_that_have_no_dictionary_form_are_read(run, save, load, parity):
 def test_one_long_text_does_not_make_every_batch_tiny(run, monkeypatch):
     monkeypatch.setattr(part, "BATCH_BYTES", 100_000)
     pq.write_table(pa.table({"a": [LONG] + ["b"] * 10_000}), "in.parquet")
-    assert len(list(parquet.open_part(Path("in.parquet")).read(part.Request(["a"])))) <= 3
+    assert len(list(parquet.open_part(Path("in.parquet")).read(part.ReadRequest(["a"])))) <= 3

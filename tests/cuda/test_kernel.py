@@ -96,7 +96,7 @@ def test_rows_and_bytes_beyond_32_bits_are_reached(tmp_path):
     with on_host(numpy=True):
         assert om.mode(holes[:, :3]).tolist() == om.mode(holes[:, :3].T).tolist() == [0, 1, 2]
         sweep = Sweep(mode_figure, (), None, many, {})
-        sweep.fill(1 << 34, (1 << 34) + 3, outs := sweep.room(3))
+        sweep.fill(1 << 34, (1 << 34) + 3, outs := sweep.new_outs(3))
     assert outs[0].tolist() == [4, 0, 1]
 
 

@@ -100,7 +100,7 @@ def test_every_statistic_compiles_after_a_calibration(architecture):
 
     def call():
         sweep = Sweep(request, (), y, x, {"calibration": calibration})
-        sweep.fill_all(sweep.room(len(y)))
+        sweep.fill_all(sweep.new_outs(len(y)))
 
     y, x = labelled_rows(5)
     calibration = om.calibrate(y, x)

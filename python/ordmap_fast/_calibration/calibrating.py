@@ -102,7 +102,7 @@ def _sample(
     entropy = int(np.random.default_rng(seed).integers(2**63))
 
     def draw(start: int, stop: int) -> tuple[np.ndarray, ...]:
-        labels, rows = outs = sweep.room(stop - start, float)
+        labels, rows = outs = sweep.new_outs(stop - start, float)
         sweep.fill(start, stop, outs)
         lots = np.random.default_rng([entropy, start]).random(stop - start)
         weight = weights.numbers(start, stop) if weights else np.ones(stop - start)

@@ -93,7 +93,7 @@ def fill(sweep: Sweep, targets: list[tuple[Any, np.ndarray | None]]) -> None:
         return sweep.fill_all(outs)
 
     def write(start: int, stop: int) -> None:
-        pieces = sweep.room(stop - start)
+        pieces = sweep.new_outs(stop - start)
         own = [out[start:stop] if d else p for out, p, d in zip(outs, pieces, direct, strict=True)]
         sweep.fill(start, stop, own)
         for out, piece, (_, labels), done in zip(outs, pieces, targets, direct, strict=True):

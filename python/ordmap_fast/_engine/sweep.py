@@ -114,14 +114,14 @@ class Sweep:
             source = self.matrix.read(start, stop)
         except RowError as error:
             if error.row > start:  # A row before the ragged one may be bad too.
-                self.fill(start, error.row, self.room(error.row - start))
+                self.fill(start, error.row, self.new_outs(error.row - start))
             raise
         labels, encoder = self.labels, self.setup.encoder
         if self.place and (own := self.beside(labels)) and own.whole and encoder.integers:
             return source, Codes(own.rows[start:stop], *encoder.integers[:2])
         return source, None if labels is None else encoder.encode(labels.read(start, stop))
 
-    def room(self, rows: int, dtype: Any = None) -> list[np.ndarray]:
+    def new_outs(self, rows: int, dtype: Any = None) -> list[np.ndarray]:
         """Return an array for each figure's results, with decisions as indices."""
         results = self.setup.results.values()
         return [np.empty((rows, *each.last_axis), dtype or each.dtype) for each in results]

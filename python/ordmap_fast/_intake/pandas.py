@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import ArrayColumn, ArrayMatrix, ColumnsMatrix, as_floats
+from .._backends.blocks import as_floats
+from .arrays import ArrayColumn, ArrayMatrix, ColumnsMatrix
 from .column import Column, Factor, is_absent, objects_as_floats
 from .entries import VECTOR_FIELDS
 from .matrix import Matrix, not_numbers

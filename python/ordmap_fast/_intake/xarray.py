@@ -49,10 +49,10 @@ def aligned(values: Any, name: str, matrix: Matrix) -> Any:
         has_index = matrix.index is not None and values.ndim == 1 and values.indexes
         return values.to_series() if has_index else values
     sizes = dict(zip(matrix.dims, matrix.shape, strict=True))
-    return lined_up(values, name, sizes, matrix.coords).set_dims(sizes).values
+    return in_row_order(values, name, sizes, matrix.coords).set_dims(sizes).values
 
 
-def lined_up(values: Any, name: str, sizes: dict[Any, int], coords: Any) -> Any:
+def in_row_order(values: Any, name: str, sizes: dict[Any, int], coords: Any) -> Any:
     """Return the `Variable` of `values`, with its entries in the order of the rows' `coords`."""
 
     def refusal(cause: str) -> ValueError:

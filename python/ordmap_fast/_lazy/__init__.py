@@ -37,14 +37,14 @@ def check_dimensions(proba: Any, keywords: Keywords) -> None:
 
 def deferred(keywords: Keywords) -> Keywords:
     """Return checked keywords for a call that another engine makes later, on each of its cores."""
-    options = checked(keywords)
-    if options["out"] is not None:
+    given = checked(keywords)
+    if given["out"] is not None:
         raise TypeError("out cannot be filled lazily: store the lazy result instead")
-    keywords = {**keywords, "threads": options["threads"] or 1}
+    keywords = {**keywords, "threads": given["threads"] or 1}
     for name in ("classes", "columns"):  # The caller may change a list before it is computed.
         if (labels := keywords.get(name)) is not None:
             keywords[name] = label_list(labels, name)
-    keywords["values"] = deepcopy(options["values"])
+    keywords["values"] = deepcopy(given["values"])
     return keywords
 
 

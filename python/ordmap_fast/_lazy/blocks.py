@@ -34,7 +34,7 @@ class ArrayBlocks:
     def summaries(self, work: Callable[..., Any]) -> list[Any]:
         self._sample(work)
         chunks = tuple((1,) * count for count in self.proba.numblocks)
-        return list(self._apply(work, "summarize", object, chunks).to_delayed().flat)
+        return list(self._apply(work, "summarise", object, chunks).to_delayed().flat)
 
     def each(self) -> Iterable[Any]:
         return self.proba.to_delayed().flat
@@ -93,7 +93,7 @@ class FrameBlocks:
 
     def summaries(self, work: Callable[..., Any]) -> list[Any]:
         self._sample(work)
-        return self._apply(work, "summarize", (None, object)).to_delayed()
+        return self._apply(work, "summarise", (None, object)).to_delayed()
 
     def each(self) -> Iterable[Any]:
         return self.proba.to_delayed()

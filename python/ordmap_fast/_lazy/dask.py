@@ -37,19 +37,19 @@ def map_rows(
 
 
 def reduce_blocks(
-    summarize: Callable[..., Any],
+    summarise: Callable[..., Any],
     y_true: Any,
     proba: Any,
     columns: Mapping[str, Any],
     keywords: Keywords,
     finish: Callable[[Any], Any] | None,
 ) -> Any:
-    """Return the delayed sum of ``summarize(y_true, proba, columns, keywords)``, as a tree.
+    """Return the delayed sum of ``summarise(y_true, proba, columns, keywords)``, as a tree.
 
     Each block's summary travels as the one entry of an array, which Dask takes for a block.
     """
     blocks = split(proba, {"y_true": y_true, **columns}, keywords)
-    parts = blocks.summaries(partial(_summarize, summarize, list(columns), blocks.keywords))
+    parts = blocks.summaries(partial(_summarise, summarise, list(columns), blocks.keywords))
     add = dask.delayed(_add, pure=True)
     while len(parts) > 1:
         parts = [add(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
@@ -63,10 +63,10 @@ def _compute(
     return compute(recipe, arguments, y_true, proba, keywords)
 
 
-def _summarize(
-    summarize: Any, names: list[str], keywords: Keywords, proba: Any, y_true: Any, *columns: Any
+def _summarise(
+    summarise: Any, names: list[str], keywords: Keywords, proba: Any, y_true: Any, *columns: Any
 ) -> Any:
-    summary = summarize(y_true, proba, dict(zip(names, columns, strict=True)), keywords)
+    summary = summarise(y_true, proba, dict(zip(names, columns, strict=True)), keywords)
     return np.fromiter([summary], object)
 
 

@@ -15,7 +15,7 @@ from .._errors import keyword
 from .._intake import as_column, is_lazy
 from .._intake.names import column_sets
 from .._intake.scale import label_list
-from .._intake.xarray import class_axis, class_names, is_xarray, lined_up
+from .._intake.xarray import class_axis, class_names, in_row_order, is_xarray
 from . import function_name
 
 
@@ -57,7 +57,7 @@ def map_rows(
 
 
 def reduce_blocks(
-    summarize: Callable[..., Any],
+    summarise: Callable[..., Any],
     y_true: Any,
     proba: xr.DataArray,
     columns: Mapping[str, Any],
@@ -69,7 +69,7 @@ def reduce_blocks(
 
     classes = ClassDimension(proba, keywords)
     columns = {name: classes.beside(values, name) for name, values in columns.items()}
-    labels, work = classes.beside(y_true, "y_true"), partial(_summarize, summarize, classes.name_it)
+    labels, work = classes.beside(y_true, "y_true"), partial(_summarise, summarise, classes.name_it)
     return dask.reduce_blocks(work, labels, classes.data, columns, classes.keywords, finish)
 
 
@@ -111,7 +111,7 @@ class ClassDimension:
         proba = self._proba
         if is_xarray(values):
             sizes = {dim: proba.sizes[dim] for dim in self.others}
-            own = lined_up(values, name, sizes, proba.coords)
+            own = in_row_order(values, name, sizes, proba.coords)
             # Cut before it is broadcast, it is never held at the size of all rows.
             chunks = {dim: proba.variable.chunksizes[dim] for dim in own.dims}
             return own.chunk(chunks).set_dims(sizes).data
@@ -134,5 +134,5 @@ def _compute(
     return compute(recipe, arguments, y_true, name_it(block), own)
 
 
-def _summarize(summarize: Any, name_it: Any, y_true: Any, block: Any, *others: Any) -> Any:
-    return summarize(y_true, name_it(block), *others)
+def _summarise(summarise: Any, name_it: Any, y_true: Any, block: Any, *others: Any) -> Any:
+    return summarise(y_true, name_it(block), *others)

@@ -164,11 +164,11 @@ def _sample(sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
     size, length = sweep.size, max(32, _SAMPLE_ENTRIES // _SAMPLE_PIECES // sweep.matrix.width)
     step = max(size // _SAMPLE_PIECES, 1) if size > length * _SAMPLE_PIECES else size + 1
     length = length if step <= size else size + 1
-    starts, parts = range(0, size, step), [sweep.room(0, float)]
+    starts, parts = range(0, size, step), [sweep.new_outs(0, float)]
     for start, stop in (
         p for s in starts for p in split(s, min(s + length, size), sweep.cuts, size)
     ):
-        parts.append(sweep.room(stop - start, float))
+        parts.append(sweep.new_outs(stop - start, float))
         sweep.fill(start, stop, parts[-1])
     labels, proba = map(np.concatenate, zip(*parts, strict=True))
     return labels[labels >= 0].astype(np.intp), proba[labels >= 0]

@@ -187,7 +187,7 @@ def _farthest(sweep: Sweep, sample_weight: Any) -> Row | None:
     found = [(-1.0, 0)]
 
     def search(start: int, stop: int) -> tuple[float, int]:
-        deviations, labels = outs = sweep.room(stop - start)
+        deviations, labels = outs = sweep.new_outs(stop - start)
         sweep.fill(start, stop, outs)
         weighed = (labels >= 0) & (weights is None or weights.numbers(start, stop) > 0)
         deviations[~weighed] = -1
@@ -198,6 +198,6 @@ def _farthest(sweep: Sweep, sample_weight: Any) -> Row | None:
     if deviation < 0:
         return None
     sweep = sweep.asking(_row)
-    sweep.fill(-row, 1 - row, outs := sweep.room(1))
+    sweep.fill(-row, 1 - row, outs := sweep.new_outs(1))
     (proba,), (nearest,), ((median, mode, _),) = outs
     return Row(proba, nearest, int(mode), int(median), deviation)

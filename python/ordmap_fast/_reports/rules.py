@@ -91,7 +91,7 @@ def _totals(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Totals
 
 def _first_without_group(sweep: Sweep, groups: Any) -> int:
     codes, keys = factorize(open_column(groups, "groups", sweep.matrix).read(0, sweep.size))
-    _, labels = outs = sweep.room(sweep.size)
+    _, labels = outs = sweep.new_outs(sweep.size)
     sweep.fill_all(outs)
     return int((np.array([*map(is_missing, keys), True])[codes] & (labels >= 0)).argmax())
 

@@ -23,7 +23,7 @@ class Settings(NamedTuple):
     random_state: int
 
 
-class Calibrated(NamedTuple):
+class Fitted(NamedTuple):
     calibration: om.Calibration
     whole: om.Report
     """Of the input as it is."""
@@ -33,7 +33,7 @@ class Calibrated(NamedTuple):
     """Of the sample, each row under a fit that did not see it; or why there is none."""
 
 
-def calibrate_all(predictions: Predictions, settings: Settings) -> Calibrated:
+def calibrate_all(predictions: Predictions, settings: Settings) -> Fitted:
     whole, sample = _sampled(predictions, settings)
     keywords = predictions.keywords
 
@@ -57,7 +57,7 @@ def calibrate_all(predictions: Predictions, settings: Settings) -> Calibrated:
         )
     except ValueError as error:  # Four fifths of the rows may be too few.
         after = as_flags(error)
-    return Calibrated(calibration, whole, before, after)
+    return Fitted(calibration, whole, before, after)
 
 
 def _sampled(predictions: Predictions, settings: Settings) -> tuple[om.Report, pa.Table]:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import pyarrow as pa
 
 from ordmap_fast.cli.errors import Failure, blaming
-from ordmap_fast.cli.formats.part import Batches, Part, Request
+from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest
 
 
 def unified(parts: list[Part]) -> tuple[list[Part], pa.Schema]:
@@ -58,7 +58,7 @@ def _holding(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
 def _has_values(part: Part, i: int) -> bool:
     name = part.schema[i].name
     with blaming(part.path):
-        return any(rows[name].null_count < len(rows) for rows, _ in part.read(Request([name])))
+        return any(rows[name].null_count < len(rows) for rows, _ in part.read(ReadRequest([name])))
 
 
 def _with_types(part: Part, types: dict[str, pa.DataType]) -> Part:
@@ -69,7 +69,7 @@ def _with_types(part: Part, types: dict[str, pa.DataType]) -> Part:
         if field.type != types.get(field.name, field.type)
     }
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         for rows, share in part.read(request):
             for i, name in enumerate(rows.schema.names):
                 if field := fields.get(name):

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from ordmap_fast.cli import cells, pandas_metadata
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing
-from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 
@@ -22,7 +22,7 @@ class DeclaredOrder:
                     f"{part.path}: column {label!r} was saved as ordered categories, but the file"
                     f" does not hold their order: {NAME_THE_SCALE}"
                 )
-        for batch in inputs.batches(Request([label])) if is_ordered else ():
+        for batch in inputs.batches(ReadRequest([label])) if is_ordered else ():
             self.scale, self._source = _categories(batch.rows[label]), batch.part.path
             if self.scale:
                 break

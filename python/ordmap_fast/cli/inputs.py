@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ordmap_fast.cli.common_schema import unified
 from ordmap_fast.cli.errors import Failure, blaming, listing
-from ordmap_fast.cli.formats.part import Part, Request
+from ordmap_fast.cli.formats.part import Part, ReadRequest
 from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Inputs:
             )
         return alike[0]
 
-    def batches(self, request: Request) -> Iterator[Batch]:
+    def batches(self, request: ReadRequest) -> Iterator[Batch]:
         done, nested = 0, {n: self._nested[n][0] for n in request.all if n in self._nested}
         request = replace(request, names=[*request.names, *(path[0] for path in nested.values())])
         for part in self.parts:
@@ -91,7 +91,7 @@ class Inputs:
 
     @contextmanager
     def mapped(
-        self, work: Callable[[Batch], T], request: Request, quiet: bool = False
+        self, work: Callable[[Batch], T], request: ReadRequest, quiet: bool = False
     ) -> Iterator[Iterator[T]]:
         """The result of `work` on each batch, with a progress bar unless `quiet`."""
         total = sum(part.size for part in self.parts)

@@ -2,7 +2,7 @@
 
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing, option
-from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 
@@ -20,7 +20,9 @@ class ListedClasses:
         lists = [field.name for field in inputs.schema if cells.is_plain_list(field.type)]
         if proba is None or proba not in lists or len(lists) < 2:
             return
-        filled = (batch.rows.select(lists).drop_null() for batch in inputs.batches(Request(lists)))
+        filled = (
+            batch.rows.select(lists).drop_null() for batch in inputs.batches(ReadRequest(lists))
+        )
         first = next((rows.slice(0, 1).to_pylist()[0] for rows in filled if len(rows)), None)
         if first is None:
             return

@@ -20,7 +20,7 @@ from ordmap_fast.cli.errors import Failure, blaming
 from ordmap_fast.cli.formats import npy
 from ordmap_fast.cli.formats.by_suffix import FORMATS, format_of
 from ordmap_fast.cli.formats.layout import TextOptions
-from ordmap_fast.cli.formats.part import Batches, Part, Request, with_column
+from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, with_column
 from ordmap_fast.cli.managed_tables import refuse_managed
 from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 
@@ -135,7 +135,7 @@ def _with_labels(parts: list[Part], path: Path) -> list[Part]:
 
     labelled = with_column(part, field, labels)
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         count = 0
         for rows, share in labelled.read(request):
             count += len(rows)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.formats.part import Part, Request, with_column
+from ordmap_fast.cli.formats.part import Part, ReadRequest, with_column
 
 KEY = b"pandas"
 UNNAMED = "__index_level_0__"
@@ -74,7 +74,7 @@ def _with_index(part: Part, unnamed: str | None) -> Part:
         return part
     index = range(level["start"], level["stop"], level["step"])
     with blaming(part.path):
-        if len(index) != sum(len(rows) for rows, _ in part.read(Request([]))):
+        if len(index) != sum(len(rows) for rows, _ in part.read(ReadRequest([]))):
             return part  # Another program changed the rows and kept the note. pandas ignores it.
 
     def values(start: int, count: int) -> pa.Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.part import Batches, Part, Request, without_views
+from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, without_views
 
 KEY = b"_PL_ENUM_VALUES2"
 
@@ -30,7 +30,7 @@ def with_ordered_categories(part: Part) -> Part:
             orders[field.name] = pa.array(_categories(note), dtype.value_type)
             schema = schema.set(i, field.with_type(_ordered(dtype)))
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         for rows, share in part.read(request):
             for i, name in enumerate(rows.schema.names):
                 if name in orders:

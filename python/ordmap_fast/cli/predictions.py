@@ -12,7 +12,7 @@ import ordmap_fast as om
 from ordmap_fast.cli import cells, proba_columns
 from ordmap_fast.cli.errors import Failure, as_flags, in_options, listing
 from ordmap_fast.cli.formats.layout import TextOptions
-from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs, failure_in
 from ordmap_fast.cli.keys import Key
 from ordmap_fast.cli.labels import Labels
@@ -110,7 +110,7 @@ class Predictions:
 
         numbers = {*self._rows.as_numbers, self.weight, labels.are_numbers and self.label}
         grouping = [key.name for o, own in self.keys.items() if o != "--on" for key in own]
-        self.request = Request(
+        self.request = ReadRequest(
             [*self._rows.needed, *others],
             frozenset(name for name in numbers - {*keyed} if name and decimal != ","),
             proba=frozenset(self.proba),

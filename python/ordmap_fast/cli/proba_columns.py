@@ -8,7 +8,7 @@ import pyarrow as pa
 import ordmap_fast as om
 from ordmap_fast.cli import cells, pandas_metadata
 from ordmap_fast.cli.errors import PIVOT, Failure, listing
-from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Inputs
 
 SAMPLE_ROWS = 100
@@ -25,7 +25,7 @@ def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str
     first = inputs.parts[0]
     if not first.named and (first.separator is None or kind == "proba"):
         return free
-    batch = next(inputs.batches(Request(free)), None) if free else None
+    batch = next(inputs.batches(ReadRequest(free)), None) if free else None
     head = inputs.schema.empty_table() if batch is None else batch.rows.slice(0, SAMPLE_ROWS)
     sample = {name: cells.as_matrix(head[name].to_pylist()) for name in free}
     numeric = {n for n in free if not (cells.is_text(types[n]) and np.isnan(sample[n]).all())}

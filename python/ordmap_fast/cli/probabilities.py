@@ -10,7 +10,7 @@ import pyarrow as pa
 import ordmap_fast as om
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import PIVOT, Failure, in_options, listing
-from ordmap_fast.cli.formats.part import Request
+from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
 from ordmap_fast.cli.listed_classes import ListedClasses
 from ordmap_fast.cli.proba_columns import BY_CLASS
@@ -78,7 +78,7 @@ class Probabilities:
         name, *others = self.names
         dtype = self._inputs.field(name).type
         if cells.is_text(dtype) and not others:
-            for batch in self._inputs.batches(Request(self.names)):
+            for batch in self._inputs.batches(ReadRequest(self.names)):
                 for cell in batch.rows[name].cast(pa.string()).drop_null():
                     return pa.list_(pa.float64()) if cells.spells_list(cell.as_py()) else None
         return dtype if pa.types.is_nested(dtype) and not others else None
@@ -124,7 +124,7 @@ class Probabilities:
     @cached_property
     def _list_length(self) -> int:
         """That of the first list in the input, or 0 if there is none."""
-        for batch in self._inputs.batches(Request(self.names)):
+        for batch in self._inputs.batches(ReadRequest(self.names)):
             for row in self._cells(batch).drop_null():
                 return len(row)
         return 0

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordmap_fast.cli.formats import quotes
-from ordmap_fast.cli.formats.layout import Layout, TextOptions, find_layout
-from ordmap_fast.cli.formats.part import Batches, Opener, Part, Request
+from ordmap_fast.cli.formats.layout import TextLayout, TextOptions, find_layout
+from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
 
 BLOCK_BYTES = 8 << 20
 
@@ -41,7 +41,7 @@ def open_part(path: Path, options: TextOptions) -> Part:
 def open_stream(path: Path, open_bytes: Opener, options: TextOptions) -> Part:
     """Read from start to end, a block of rows at a time."""
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         with io.TextIOWrapper(open_bytes(request.is_final), options.encoding, newline="") as text:
             only_proba = request.proba.issuperset(schema.names)
             batches = _read_blocks(text, schema, layout, options, request, only_proba)
@@ -53,7 +53,7 @@ def open_stream(path: Path, open_bytes: Opener, options: TextOptions) -> Part:
     return Part(path, schema, read, layout.separator, named=not options.no_header)
 
 
-def _head(text: TextIO, options: TextOptions) -> tuple[pa.Schema, Layout]:
+def _head(text: TextIO, options: TextOptions) -> tuple[pa.Schema, TextLayout]:
     lines = list(islice(text, (options.skip_lines or 0) + 200))
     if options.quotes == "escaped":
         lines = list(io.StringIO(quotes.unescaped("".join(lines), options.separator or ",;|\t")))
@@ -67,9 +67,9 @@ def _head(text: TextIO, options: TextOptions) -> tuple[pa.Schema, Layout]:
 def _read_blocks(
     text: TextIO,
     schema: pa.Schema,
-    layout: Layout,
+    layout: TextLayout,
     options: TextOptions,
-    request: Request,
+    request: ReadRequest,
     keep_empty: bool,
 ) -> Iterator[pa.RecordBatch]:
     for _ in range(layout.header_end):
@@ -93,7 +93,9 @@ def _read_blocks(
             yield batch if keep_empty else _without_empty_rows(batch)
 
 
-def _has_literal_quotes(path: Path, layout: Layout, options: TextOptions, done: Progress) -> bool:
+def _has_literal_quotes(
+    path: Path, layout: TextLayout, options: TextOptions, done: Progress
+) -> bool:
     if options.quotes == "literal":
         return True
     with pa.OSFile(str(path)) as source:
@@ -135,10 +137,10 @@ def _rest(source: pa.NativeFile, path: Path, done: Progress) -> pa.NativeFile:
 def _read(
     path: Path,
     schema: pa.Schema,
-    layout: Layout,
+    layout: TextLayout,
     options: TextOptions,
     literal: Callable[[Progress], bool],
-    request: Request,
+    request: ReadRequest,
 ) -> Batches:
     done = Progress()
     is_utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
@@ -195,7 +197,7 @@ def _is_large(path: Path) -> bool:
 def _read_any(
     path: Path,
     schema: pa.Schema,
-    layout: Layout,
+    layout: TextLayout,
     options: TextOptions,
     literal: bool,
     done: Progress,
@@ -212,7 +214,7 @@ def _read_any(
 def _parsed(
     stream: pa.NativeFile,
     schema: pa.Schema,
-    layout: Layout,
+    layout: TextLayout,
     literal: bool,
     rows_before: int,
     reading: dict[str, Any],

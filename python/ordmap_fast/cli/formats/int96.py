@@ -18,15 +18,15 @@ LATE = (2**63 // 1000, 2**64 // 1000 + 86_400 * 10**6)
 """The microseconds between which a time that is read too late lands."""
 
 
-class Reading(NamedTuple):
+class TimeReading(NamedTuple):
     unit: str = "us"
     needs_mending: bool = False
 
 
-def reading(coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str]) -> Reading:
+def reading(coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str]) -> TimeReading:
     """How to read these columns of a file, which is open in microseconds and in nanoseconds."""
     if not names or b"org.apache.spark.version" in (coarse.metadata.metadata or {}):
-        return Reading()
+        return TimeReading()
     any_late = any_far = any_finer = False
     both = (file.iter_batches(columns=names, use_threads=False) for file in (coarse, fine))
     for batches in zip(*both, strict=True):
@@ -36,7 +36,7 @@ def reading(coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str]) -> R
             any_late |= bool(late.any())
             any_far |= bool(((micros != nanos // 1000) & ~late).any())
             any_finer |= bool((nanos % 1000).any())
-    return Reading("ns") if any_finer and not any_far else Reading("us", any_late)
+    return TimeReading("ns") if any_finer and not any_far else TimeReading("us", any_late)
 
 
 def mended(coarse: pa.RecordBatch, fine: pa.RecordBatch) -> pa.RecordBatch:

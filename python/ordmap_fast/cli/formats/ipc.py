@@ -12,7 +12,7 @@ from ordmap_fast.cli.formats.part import (
     Batches,
     Opener,
     Part,
-    Request,
+    ReadRequest,
     rows_per_batch,
     size_of,
     without_views,
@@ -20,7 +20,7 @@ from ordmap_fast.cli.formats.part import (
 
 
 def open_part(path: Path) -> Part:
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         # One stored batch may be the whole file, so it is mapped, and its pages are given back.
         with path.open("rb") as file:
             pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -40,7 +40,7 @@ def open_part(path: Path) -> Part:
 
 
 def open_stream(path: Path, open_bytes: Opener) -> Part:
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         for batch in pa.ipc.open_stream(open_bytes(request.is_final)):
             batch.validate()
             yield batch, 0.0

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.json
 
-from ordmap_fast.cli.formats.part import Batches, Opener, Part, Request
+from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
 
 BLOCK_BYTES = 4 << 20
 IN_A_STREAM = "in a stream, the first lines settle the keys and their types: save it as a file"
@@ -36,7 +36,7 @@ def open_stream(path: Path, open_bytes: Opener) -> Part:
 
 
 def _part(path: Path, blocks: Callable[[bool], Iterator], schema: pa.Schema, others: str) -> Part:
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         wanted = [field for field in schema if others == "error" or field.name in request.all]
         options = pa.json.ParseOptions(pa.schema(wanted or [schema[0]]), None, others)
         for line, block, share in blocks(request.is_final):

@@ -21,7 +21,7 @@ class TextOptions(NamedTuple):
     no_header: bool = False
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     evenness: float
     """The share of the sampled rows that are as wide as the header."""
     separator: str
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     """Why the header cannot be matched to the rows."""
 
 
-def find_layout(lines: list[str], options: TextOptions) -> Layout:
+def find_layout(lines: list[str], options: TextOptions) -> TextLayout:
     if not any(line.strip() for line in lines):
         raise ValueError("the file is empty")
     lines[0] = lines[0].removeprefix("\ufeff")
@@ -58,7 +58,7 @@ def find_layout(lines: list[str], options: TextOptions) -> Layout:
     return best
 
 
-def _best_layout(lines: list[str], separators: str, options: TextOptions) -> Layout | None:
+def _best_layout(lines: list[str], separators: str, options: TextOptions) -> TextLayout | None:
     layouts = [
         _layout(lines, mark, options, literal)
         for mark in separators
@@ -69,7 +69,9 @@ def _best_layout(lines: list[str], separators: str, options: TextOptions) -> Lay
     return max(filter(None, layouts), key=lambda layout: layout.evenness, default=None)
 
 
-def _layout(lines: list[str], separator: str, options: TextOptions, literal: bool) -> Layout | None:
+def _layout(
+    lines: list[str], separator: str, options: TextOptions, literal: bool
+) -> TextLayout | None:
     """The header is the first row as wide as most, and over half as full: a title is neither."""
     skipped = options.skip_lines or 0
     reader = csv.reader(lines[skipped:], delimiter=separator, quotechar=None if literal else '"')
@@ -80,7 +82,7 @@ def _layout(lines: list[str], separator: str, options: TextOptions, literal: boo
     width = mode(width for width, _ in tabular)
     if options.no_header:
         evenness = sum(len(row) == width for row, _, _ in rows) / len(rows)
-        return Layout(evenness, separator, [""] * width, "", skipped, skipped)
+        return TextLayout(evenness, separator, [""] * width, "", skipped, skipped)
     usually_filled = mode(filled for _, filled in tabular)
     start = 0
     for i, (row, filled, end) in enumerate(rows):
@@ -92,7 +94,7 @@ def _layout(lines: list[str], separator: str, options: TextOptions, literal: boo
             alike = is_short + sum(len(other) == len(header) for other, _, _ in rows)
             text = "".join(lines[skipped + start : skipped + end])
             doubt = _doubt_of_row_names(below) if is_short else ""
-            return Layout(
+            return TextLayout(
                 alike / len(rows), separator, header, text, skipped + start, skipped + end, doubt
             )
         start = end

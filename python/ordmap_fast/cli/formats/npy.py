@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.part import Batches, Part, Request, rows_per_batch
+from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, rows_per_batch
 
 LONGEST_HEADER = 1 << 20
 WIDEST_MATRIX = 1 << 16
@@ -30,7 +30,7 @@ def open_part(path: Path) -> Part:
         )
     count, rows = len(array), rows_per_batch(len(array), array.nbytes)
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         for start in range(0, count, rows):
             yield _as_batch(read_rows(path, start, rows)), min(1, (start + rows) / count)
 

@@ -15,7 +15,7 @@ from ordmap_fast.cli.formats.part import (
     BATCH_BYTES,
     Batches,
     Part,
-    Request,
+    ReadRequest,
     size_of,
     without_views,
 )
@@ -30,7 +30,7 @@ SCHEMAS = (b"parquet.avro.schema", b"avro.schema", b"iceberg.schema")
 
 
 def open_part(path: Path) -> Part:
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         with pa.OSFile(str(path)) as source:
             names, done = [name for name in request.all if name in schema.names], 0
             footer = pq.read_metadata(source)

@@ -20,7 +20,7 @@ LINES = "\0lines"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """What is wanted of a part. A reader passes over names that its file does not have."""
 
     names: list[str]
@@ -51,7 +51,7 @@ class Part:
 
     path: Path
     schema: pa.Schema
-    read: Callable[[Request], Batches]
+    read: Callable[[ReadRequest], Batches]
     """Gives at least the columns requested."""
     separator: str | None = None
     """Set for delimited text, whose columns are all read as they were typed."""
@@ -68,7 +68,7 @@ class Part:
 def with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:
     """Add a column, whose `values` are asked for by first row and count."""
 
-    def read(request: Request) -> Batches:
+    def read(request: ReadRequest) -> Batches:
         start = 0
         for rows, share in part.read(request):
             yield rows.append_column(field, values(start, len(rows))), share

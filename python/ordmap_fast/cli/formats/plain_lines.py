@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.part import LINES, Request
+from ordmap_fast.cli.formats.part import LINES, ReadRequest
 from ordmap_fast.extras import needs_extra
 
 with needs_extra("cli"):
@@ -19,7 +19,7 @@ with needs_extra("cli"):
 
 
 def read(
-    file: BinaryIO, names: list[str], separator: str, skip: int, size: int, request: Request
+    file: BinaryIO, names: list[str], separator: str, skip: int, size: int, request: ReadRequest
 ) -> Iterator[tuple[pa.RecordBatch, int]]:
     """A batch for about every `size` bytes after `skip` lines, with the offset of its end.
 
@@ -41,7 +41,7 @@ def read(
 
 
 def rows_of(
-    block: bytes, names: list[str], separator: str, request: Request
+    block: bytes, names: list[str], separator: str, request: ReadRequest
 ) -> pa.RecordBatch | None:
     """The rows of whole lines, or None if there is any doubt."""
     whole_lines = request.separator == separator and request.copied == names

@@ -1,6 +1,6 @@
 """What `ordmap calibrate` prints."""
 
-from ordmap_fast.cli.calibrating import FOLDS, Calibrated
+from ordmap_fast.cli.calibrating import FOLDS, Fitted
 from ordmap_fast.cli.errors import visible
 from ordmap_fast.cli.predictions import Predictions
 from ordmap_fast.cli.printing import text
@@ -10,7 +10,7 @@ from ordmap_fast.cli.printing.report import rows_and_scale
 COMPARED = {"crps": "", "brier": "", "log_loss": "", "mae": RULES["median"]}
 
 
-def as_text(found: Calibrated, predictions: Predictions) -> str:
+def as_text(found: Fitted, predictions: Predictions) -> str:
     _, *fit = map(visible, str(found.calibration).splitlines())
     heading = [rows_and_scale(found.whole), predictions.roles]
     if found.before.n < found.whole.n:
@@ -18,7 +18,7 @@ def as_text(found: Calibrated, predictions: Predictions) -> str:
     return "\n".join([*heading, "", *fit, "", _on_unseen_rows(found)])
 
 
-def _on_unseen_rows(found: Calibrated) -> str:
+def _on_unseen_rows(found: Fitted) -> str:
     if isinstance(found.after, str):
         return f"No rows could be held out to measure the gain: {visible(found.after)}"
     before, after = found.before.to_dict(flat=True), found.after.to_dict(flat=True)
