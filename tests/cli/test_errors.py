@@ -72,4 +72,4 @@ def test_every_keyword_that_the_library_advises_is_an_option():
     }
     options = {o for command in ordmap.commands.values() for p in command.params for o in p.opts}
     assert "kind" in advised
-    assert set(map(option, advised)) <= options
+    assert set(map(option, advised - {"dim"})) <= options  # No file is read as an xarray.
