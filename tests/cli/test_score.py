@@ -201,7 +201,7 @@ def test_no_rows_give_an_output_with_the_columns(run, save, load, parity, suffix
         ("-o out.parquet --add brier", "brier needs --label"),
         ("-o out.parquet --add exceedance", "exceedance needs --at-least"),
         ("-o out.parquet --add interval", "needs --coverage"),
-        ("-o out.parquet --quantile 2", "q must"),
+        ("-o out.parquet --quantile 2", "--quantile must"),
         ("-o out.parquet --loss hinge", "'hinge' is not a file"),
         ("-o out.parquet --keep z", "no column 'z' for --keep"),
     ],

@@ -87,7 +87,7 @@ def _matrix(context: Context, loss: Any) -> np.ndarray:
     steps = list(range(size))
     orders = _scale_orders(context, [names or steps for names in axes])
     unnamed = [names in (None, steps) for names in axes]
-    if any(unnamed) and not np.array_equal(*orders):
+    if any(unnamed) and not np.array_equal(orders[0], orders[1]):
         raise ValueError(
             "loss names only one of its axes, and not lowest class first: name both, or put its"
             " rows and columns in scale order"
