@@ -78,6 +78,25 @@ def test_pocl_starts_with_equal_classes():
     np.testing.assert_allclose(proba(POCL(5), [0]), 0.2, rtol=1e-6)
 
 
+def test_poul_starts_evenly_spaced_from_minus_one_to_one():
+    np.testing.assert_allclose(proba(POUL(3), [0]), special.softmax([-1, 0, -1]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("container", [list, np.array, torch.tensor])
+def test_proportional_odds_layers_start_at_the_given_offsets(container):
+    offsets = container([-2, -1, 3])
+    expected = np.diff([0, *special.expit([-2.5, -1.5, 2.5]), 1])
+    np.testing.assert_allclose(proba(POCL(4, offsets), [0.5]), expected)
+    layer = make_likelihood("poul", 3, offsets=offsets)
+    np.testing.assert_allclose(proba(layer, [0.5]), special.softmax([-6.25, -2.25, -6.25]))
+
+
+def test_offsets_closer_than_float32_can_tell_still_learn_their_gap():
+    layer = POCL(3, offsets=[1, 1 + 1e-10])
+    layer(torch.zeros(1))[1].backward()
+    assert layer.steps.grad[1] > 0
+
+
 @given(n_classes, st.floats(-5, 5), st.sampled_from([0.25, 1, 3]))
 def test_binomial_and_poisson_are_scipys_raised_to_one_over_the_scale(k, g, scale):
     laws = {Binomial: stats.binom(k - 1, special.expit(g)), Poisson: stats.poisson(math.exp(g))}
@@ -182,6 +201,11 @@ def test_layers_and_losses_follow_the_device_and_the_leading_axes(name, options)
         (lambda: AUL(3, math.nan), "between 0 and 1"),
         (lambda: Poisson(3, scale=0), "positive"),
         (lambda: CUB(3, weight=1), "below 1"),
+        (lambda: POCL(3, offsets=[0, 1, 2]), "offsets must be 2 finite numbers"),
+        (lambda: POUL(3, offsets=[0, 1]), "offsets must be 3 finite numbers"),
+        (lambda: POUL(3, offsets=[0, 1, 1]), "each above the one before"),
+        (lambda: POCL(3, offsets=[1, 0]), "each above the one before"),
+        (lambda: POCL(3, offsets=[0, math.inf]), "finite"),
         (lambda: CL(4)(torch.zeros(2, 4)), r"\(\.\.\., 3\), not \(2, 4\)"),
         (lambda: POCL(4)(torch.zeros(3)), r"\(\.\.\., 1\), not \(3,\)"),
     ],

@@ -6,6 +6,7 @@ are given leading axes therefore acts as many layers at once.
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -116,12 +117,17 @@ class CL(Likelihood):
 class POCL(Likelihood):
     """Proportional odds: P(Y <= k) = sigmoid(b_k - g), with learned ascending offsets b.
 
-    The offsets start where g = 0 makes all classes equally likely.
+    They start at the K - 1 `offsets`: by default, where g = 0 makes all classes equally likely.
+
+    >>> POCL(3, offsets=[0, 1])(torch.tensor([0.0])).exp().detach()
+    tensor([0.5000, 0.2311, 0.2689])
     """
 
-    def __init__(self, n_classes: int) -> None:
+    def __init__(self, n_classes: int, offsets: Sequence[float] | None = None) -> None:
         super().__init__(n_classes)
-        self.steps = _steps_to((torch.arange(1, n_classes) / n_classes).logit())
+        if offsets is None:
+            offsets = [math.log(k / (n_classes - k)) for k in range(1, n_classes)]
+        self.steps = _steps_to(offsets, n_classes - 1)
 
     def _log_proba(self, g: Tensor) -> Tensor:
         steps = self.steps.to(g)
@@ -131,12 +137,14 @@ class POCL(Likelihood):
 class POUL(Likelihood):
     """Proportional-odds UL: softmax(-(b_k - g)^2), with learned ascending offsets b.
 
-    The offsets start evenly spaced from -1 to 1.
+    They start at the K `offsets`: by default, evenly spaced from -1 to 1.
     """
 
-    def __init__(self, n_classes: int) -> None:
+    def __init__(self, n_classes: int, offsets: Sequence[float] | None = None) -> None:
         super().__init__(n_classes)
-        self.steps = _steps_to(torch.linspace(-1, 1, n_classes))
+        if offsets is None:
+            offsets = [2 * k / (n_classes - 1) - 1 for k in range(n_classes)]
+        self.steps = _steps_to(offsets, n_classes)
 
     def _log_proba(self, g: Tensor) -> Tensor:
         return _unimodal(_ascending(self.steps.to(g)) - g)
@@ -224,9 +232,15 @@ def _ascending(steps: Tensor) -> Tensor:
     return torch.cat([steps[..., :1], steps[..., 1:].square()], -1).cumsum(-1)
 
 
-def _steps_to(ascending: Tensor) -> nn.Parameter:
-    """The parameter that `_ascending` maps to the given values."""
-    return nn.Parameter(torch.cat([ascending[:1], ascending.diff().sqrt()]))
+def _steps_to(offsets: Sequence[float], count: int) -> nn.Parameter:
+    """The parameter that `_ascending` maps to the offsets."""
+    values = torch.as_tensor(offsets, dtype=torch.float64, device="cpu")
+    # A gap of 0 has no gradient, so equal offsets would never part.
+    if not (values.shape == (count,) and values.isfinite().all() and (values.diff() > 0).all()):
+        raise ValueError(
+            f"offsets must be {count} finite numbers, each above the one before, not {offsets}"
+        )
+    return nn.Parameter(torch.tensor([values[0].item(), *values.diff().sqrt().tolist()]))
 
 
 def _unimodal(ascending: Tensor) -> Tensor:
