@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from torch.overrides import TorchFunctionMode
 
 import ordmap_fast as om
 from ordmap_fast.models import LikelihoodNetwork
@@ -138,6 +141,49 @@ def test_the_callers_torch_modes_do_not_change_the_model(mode):
         np.testing.assert_array_equal(model.fit(X, Y).predict_proba(X), expected)
 
 
+@pytest.mark.parametrize("device", ["cpu", torch.device("cpu")])
+def test_naming_the_cpu_gives_the_default_model(device):
+    expected = brief("pocl").fit(X, Y).predict_proba(X)
+    np.testing.assert_array_equal(brief("pocl", device=device).fit(X, Y).predict_proba(X), expected)
+
+
+class MetaAsAccelerator(TorchFunctionMode):
+    """Refuses to mix the meta device with the CPU. Copies from it to the CPU hold zeros."""
+
+    def __init__(self):
+        super().__init__()
+        self.devices_of_backward = set()
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        if function is torch.Tensor.cpu and args[0].is_meta:
+            return torch.zeros_like(args[0], device="cpu")
+        if function is torch.Tensor.backward:
+            self.devices_of_backward.add(args[0].device.type)
+        result = function(*args, **(kwargs or {}))
+        if torch.is_tensor(result):
+            assert len({a.device for a in args if torch.is_tensor(a) and a.ndim}) <= 1, function
+        return result
+
+
+@pytest.mark.parametrize("likelihood", ["aul", "pocl"])
+def test_training_stays_on_the_device_and_the_model_returns_to_the_cpu(likelihood, monkeypatch):
+    adam = torch.optim.Adam  # It has no fused form for the meta device.
+    monkeypatch.setattr(torch.optim, "Adam", lambda parameters, fused: adam(parameters))
+    model = brief(likelihood, 0.5, penalty=[0, 1], hidden_layer_sizes=[2], epochs=2, device="meta")
+    with MetaAsAccelerator() as accelerator:
+        model.fit(X, Y)
+    assert accelerator.devices_of_backward == {"meta"}
+    assert {tensor.device.type for tensor in model.network_.state_dict().values()} == {"cpu"}
+
+
+def test_a_pickle_without_a_device_refits_on_the_cpu():
+    model = brief("pocl").fit(X, Y)
+    del model.device
+    stored = pickle.loads(pickle.dumps(model))
+    assert stored.get_params()["device"] == "cpu"
+    np.testing.assert_array_equal(stored.fit(X, Y).predict_proba(X), model.predict_proba(X))
+
+
 def test_the_seed_alone_decides_the_model_and_global_state_is_untouched():
     state = torch.get_rng_state()
     model = brief(mixture_rate=0.5)
@@ -199,6 +245,10 @@ def test_held_out_rows_are_a_stratified_part_of_the_rows(classes, fraction):
         {"epochs": 0},
         {"batch_size": 0},
         {"loss": "huber"},
+        {"device": "abacus"},
+        {"device": "cuda:99"},
+        {"device": "meta"},
+        {"device": None},
     ],
     ids=str,
 )

@@ -64,6 +64,8 @@ class LikelihoodNetwork(OrdinalClassifier):
     epochs, batch_size : int
     loss : {"absolute", "zero_one", "squared"} or K x K matrix
         What `predict` minimises. The default is Ord-MAP.
+    device : str or torch.device
+        Where to train, such as "cuda". The fitted model lies and predicts on the CPU.
     progress : bool
         Show a progress bar.
 
@@ -87,6 +89,8 @@ class LikelihoodNetwork(OrdinalClassifier):
     array([0., 1., 2.])
     """
 
+    device: str | torch.device = "cpu"  # for pickles that have none
+
     def __init__(
         self,
         likelihood: str = "aul",
@@ -105,6 +109,7 @@ class LikelihoodNetwork(OrdinalClassifier):
         epochs: int = EPOCHS,
         batch_size: int = BATCH_SIZE,
         loss: str | ArrayLike = "absolute",
+        device: str | torch.device = "cpu",
         progress: bool = False,
     ) -> None:
         self.likelihood = likelihood
@@ -122,6 +127,7 @@ class LikelihoodNetwork(OrdinalClassifier):
         self.epochs = epochs
         self.batch_size = batch_size
         self.loss = loss
+        self.device = device
         self.progress = progress
 
     @torch.inference_mode(False)
@@ -181,6 +187,7 @@ class LikelihoodNetwork(OrdinalClassifier):
             margin=self.penalty_margin,
             epochs=self.epochs,
             batch_size=int(self.batch_size),
+            device=self.device,
             progress=self.progress,
         )[self.criterion]
 
@@ -189,7 +196,7 @@ class LikelihoodNetwork(OrdinalClassifier):
         self.mixture_rate_, self.penalty_ = candidates[best]
         self.best_epoch_ = int(selection.errors[:, best].argmin())
         # In float64 a small probability does not round to 0, nor move with the batch it is in.
-        self.network_ = selection.networks.member(best).double()
+        self.network_ = selection.networks.member(best).cpu().double()
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -243,6 +250,12 @@ class LikelihoodNetwork(OrdinalClassifier):
         check_scalar(self.epochs, "epochs", Integral, min_val=1)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         check_scalar(self.penalty_margin, "penalty_margin", Real, min_val=0, max_val=1)
+        try:
+            torch.zeros(1, device=torch.device(self.device)).cpu()
+        except Exception as error:  # Its type depends on the device and on torch's build.
+            raise ValueError(
+                f"torch cannot compute on device={self.device!r} here: pass device='cpu'"
+            ) from error
 
 
 def _amounts(value: Any, name: str) -> list[float]:

@@ -49,9 +49,9 @@ class NetworkStack(nn.Module):
 
     @torch.no_grad()
     def log_proba(self, features: Tensor) -> NDArray[np.floating]:
-        """`forward` without gradients, for any number of rows."""
+        """`forward` without gradients, for any number of rows, copied to the host."""
         blocks = features.split(max(_ROWS_PER_PASS // len(features), 128), dim=1)
-        return torch.cat([self(block) for block in blocks], dim=1).numpy()
+        return torch.cat([self(block) for block in blocks], dim=1).cpu().numpy()
 
     def member(self, index: int) -> Self:
         """A stack that holds a copy of one member."""

@@ -57,6 +57,7 @@ def train(
     margin: float = 0.0,
     epochs: int = EPOCHS,
     batch_size: int = BATCH_SIZE,
+    device: str | torch.device = "cpu",
     progress: bool = False,
 ) -> dict[str, Selection]:
     """Minimise the negative log-likelihood by Adam, and choose an epoch by each criterion.
@@ -64,12 +65,16 @@ def train(
     Member m learns from `training_rows[m]` of `features` and `classes`, shuffled by `seeds[m]`,
     with the unimodality penalty weighted by `penalties[m]`. The members' losses are added and Adam
     treats each weight by itself, so every member learns what it would learn alone.
+
+    `networks` is moved to `device`, where the selected networks lie too.
     """
+    networks.to(device)
+    validation_classes = classes[validation_rows].cpu().numpy()
+    validation_features = features[validation_rows].to(device)
+    features, classes = features.to(device), classes.to(device)
     optimizer = torch.optim.Adam(networks.parameters(), fused=True)
     shufflers = [np.random.default_rng(seed) for seed in seeds]
     penalty_weights = features.new_tensor(penalties)[:, None]
-    validation_features = features[validation_rows]
-    validation_classes = classes[validation_rows].numpy()
     selections = {
         name: Selection(copy.deepcopy(networks), np.full((epochs, len(seeds)), np.inf))
         for name in criteria
@@ -80,7 +85,8 @@ def train(
     for epoch in trange(epochs, disable=not progress, desc="Training", unit="epoch"):
         optimizer.param_groups[0]["lr"] = learning_rate(epoch, epochs)
         order = np.stack([rng.permutation(training_rows.shape[1]) for rng in shufflers])
-        for rows in training_rows.gather(1, torch.from_numpy(order)).split(batch_size, dim=1):
+        shuffled = training_rows.gather(1, torch.from_numpy(order)).to(device)
+        for rows in shuffled.split(batch_size, dim=1):
             log_proba, target = networks(features[rows]), classes[rows]
             losses = -log_proba.gather(-1, target[..., None])[..., 0]
             if any(penalties):
@@ -97,11 +103,12 @@ def train(
             errors = selection.errors
             errors[epoch] = CRITERIA[name](validation_classes, predicted).mean(-1, dtype=float)
             improved = np.flatnonzero(errors[: epoch + 1].argmin(0) == epoch)
+            members = torch.from_numpy(improved).to(device)
             for best, now in zip(kept[name], current, strict=True):
-                best[improved] = now[improved]
+                best.index_copy_(0, members, now.index_select(0, members))
     return selections
 
 
-def _weights(networks: NetworkStack) -> list[NDArray[np.float32]]:
-    """Views of the parameters: NumPy copies chosen members several times faster than torch."""
-    return [parameter.detach().numpy() for parameter in networks.parameters()]
+def _weights(networks: NetworkStack) -> list[Tensor]:
+    """Views of the parameters, which follow the training."""
+    return [parameter.detach() for parameter in networks.parameters()]
