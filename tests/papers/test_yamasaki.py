@@ -6,6 +6,7 @@ import pytest
 
 from bench.papers.yamasaki import datasets, experiment, tables
 from bench.papers.yamasaki.__main__ import main, parse
+from bench.papers.yamasaki.offsets import starting_offsets
 from bench.papers.yamasaki.protocol import METHODS, Piece, Protocol
 
 
@@ -27,7 +28,8 @@ def test_the_quick_mode_gives_every_table_and_resumes(toy_folder, tmp_path):
     main(arguments)
     report = (out / "tables.md").read_text(encoding="utf-8")
     for error in ("NLL", "MZE", "MAE", "MSE"):
-        assert all(f"| {error} | {rival} |" in report for rival in METHODS[1:])
+        assert all(f"| {error} | {rival} |" in report for rival in ("ML", "CL", "AUL'"))
+        assert all(f"| {error} | POUL, {start} |" in report for start in ("default", "random"))
     assert all(f"| {row} |" in report for row in ("LEV", "SWD", "uniform, K = 10"))
     assert (out / "error-by-rate.png").read_bytes().startswith(b"\x89PNG")
 
@@ -38,6 +40,11 @@ def test_the_quick_mode_gives_every_table_and_resumes(toy_folder, tmp_path):
     main(arguments)
     assert (out / "trials.csv").read_text() == trials
     assert [path.stat().st_mtime_ns for path in kept] == written
+
+
+def test_methods_without_offsets_give_tables_too(toy_folder, tmp_path):
+    main([str(toy_folder), "--quick", "--out", str(tmp_path), "--jobs", "1", "--methods"])
+    assert "| NLL | UL |" in (tmp_path / "tables.md").read_text(encoding="utf-8")
 
 
 def test_a_saved_piece_is_not_reused_for_other_settings_or_data(toy_folder, tmp_path):
@@ -77,9 +84,57 @@ def test_a_missing_file_is_named_before_any_training(toy_folder, capsys):
 
 
 def test_pieces_hold_each_trial_once():
-    pieces = Protocol(datasets=("LEV",), sizes=(25,), trials=33).comparison()
+    pieces = Protocol(datasets=("LEV",), sizes=(25,), trials=33, starts=("random",)).comparison()
     for method in METHODS:
         assert [t for p in pieces if p.method == method for t in p.trials] == list(range(33))
+
+
+def test_a_run_begins_with_all_the_pieces_of_a_run_of_fewer_rounds():
+    shorter = Protocol(trials=20).comparison()
+    assert Protocol(trials=100).comparison()[: len(shorter)] == shorter
+
+
+def test_the_chosen_starts_are_run_for_the_models_that_have_offsets(toy_folder):
+    _, protocol = parse(
+        [str(toy_folder), "--quick", "--methods", "POCL", "--starts", "integers", "random"]
+    )
+    assert {(piece.method, piece.start) for piece in protocol.comparison()} == {
+        *[(method, None) for method in ("AUL", "ML", "UL")],
+        *[("POCL", start) for start in ("integers", "random")],
+    }
+
+
+@pytest.mark.parametrize("method", ["POCL", "POUL"])
+def test_each_start_trains_another_model(toy_folder, method):
+    pieces = [
+        Piece("LEV", 25, method, range(1), ((None, 0.0),), epochs=1, seed=0, start=start)
+        for start in ("default", "integers", "random")
+    ]
+    assert len({experiment.run_piece(piece, toy_folder).test[0] for piece in pieces}) == 3
+
+
+def test_offsets_start_at_the_integers_or_at_sums_of_squared_normal_draws():
+    assert starting_offsets("POCL", "integers", 4, seed=0) == [0, 1, 2]
+    assert starting_offsets("POUL", "integers", 4, seed=0) == [0, 1, 2, 3]
+    drawn = np.array([starting_offsets("POUL", "random", 5, seed) for seed in range(1000)])
+    assert (drawn[:, 0].std(), np.diff(drawn).mean()) == pytest.approx((0.1, 0.01), rel=0.1)
+
+
+def test_each_start_has_its_own_row_beside_the_slides_figure():
+    models = [("AUL", None, 1), ("POCL", "default", 0), ("POCL", "random", 2)]
+    results = pd.DataFrame(
+        [(method, start, t, error + t / 10) for method, start, error in models for t in range(5)],
+        columns=["method", "start", "trial", "test"],
+    ).assign(dataset="LEV", size=25, criterion="nll", chosen=True)
+    assert tables.wins(results).to_numpy().tolist() == [
+        ["NLL", "POCL, default", "0, 1", "16, 1", 0],
+        ["NLL", "POCL, random", "1, 0", "16, 1", 1],
+    ]
+    assert tables.mean_errors(results).to_numpy().tolist() == [
+        [25, "AUL", "1.200"],
+        [25, "POCL, default", "0.200"],
+        [25, "POCL, random", "2.200"],
+    ]
 
 
 @pytest.mark.parametrize("size", ["2", "900"])

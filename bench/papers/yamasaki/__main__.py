@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from . import datasets, experiment, figures, tables
+from .offsets import STARTS
 from .protocol import METHODS, QUICK, Protocol
 
 _ALWAYS_RUN = ("AUL", "ML", "UL")
@@ -34,6 +35,7 @@ def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, Protocol
     add("--survey-trials", type=positive, help="trials for Tables 1 and 2")
     add("--rates", nargs="+", type=float, help="candidates for r")
     add("--penalties", nargs="+", type=float, help="candidates for the penalty's weight")
+    add("--starts", nargs="+", choices=STARTS, help="where the offsets of POCL and POUL start")
     add("--epochs", type=positive)
     add("--seed", type=int)
     options = parser.parse_args(arguments)
@@ -66,9 +68,9 @@ def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, Protocol
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options, protocol = parse(arguments)
-    survey, results = (
+    results, survey = (
         experiment.run(pieces, options.data_folder, options.out / "pieces", options.jobs)
-        for pieces in (protocol.survey(), protocol.comparison())
+        for pieces in (protocol.comparison(), protocol.survey())
     )
     unimodality = tables.unimodality(pd.concat([survey, tables.uniform_rows(protocol.seed)]))
     curves = tables.error_by_rate(results)
@@ -79,6 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             tables.markdown(unimodality),
             "## Tables 3 and 4 and the appendix: AUL's wins, and the rival's",
             tables.markdown(tables.wins(results)),
+            "## Mean test errors",
+            tables.markdown(tables.mean_errors(results)),
             "The face-age experiment is not run: its images are not among the data.\n",
         ]
     )

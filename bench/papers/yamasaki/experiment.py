@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,10 @@ from tqdm import tqdm
 import ordmap_fast as om
 from ordmap_fast.models._network_stack import NetworkStack
 from ordmap_fast.models._network_training import CRITERIA, train
-from ordmap_fast.torch import make_likelihood
+from ordmap_fast.torch import Likelihood, make_likelihood
 
 from . import datasets
+from .offsets import starting_offsets
 from .protocol import Piece
 
 
@@ -46,12 +48,8 @@ def run_piece(piece: Piece, data_folder: Path) -> pd.DataFrame:
     splits = [split_of[seed] for seed in seeds]
     training, validation, test = (torch.from_numpy(np.stack(s)) for s in zip(*splits, strict=True))
     likelihoods = [
-        make_likelihood(
-            piece.method.lower().rstrip("'"),
-            int(classes.max()) + 1,
-            **({} if rate is None else {"mixture_rate": rate}),
-        )
-        for _, (rate, _) in members
+        _likelihood(piece, int(classes.max()) + 1, rate, seed)
+        for (_, (rate, _)), seed in zip(members, seeds, strict=True)
     ]
     selections = train(
         NetworkStack(features.shape[1], likelihoods, seeds),
@@ -66,27 +64,30 @@ def run_piece(piece: Piece, data_folder: Path) -> pd.DataFrame:
     )
 
     records = []
-    for criterion, selection in selections.items():
-        least = selection.errors.min(0)
-        winners = least.reshape(len(piece.trials), -1).argmin(1)
-        for m, (trial, (rate, penalty)) in enumerate(members):
-            trial_index, candidate = divmod(m, len(piece.candidates))
+    for m, (trial, (rate, penalty)) in enumerate(members):
+        rivals = [other for other, (its_trial, _) in enumerate(members) if its_trial == trial]
+        predicted = {}  # By epoch: criteria often choose the same one.
+        for criterion, selection in selections.items():
+            least, epoch = selection.errors[:, rivals].min(0), selection.errors[:, m].argmin()
             record = {
                 "dataset": piece.dataset,
                 "size": piece.size,
                 "method": piece.method,
+                "start": piece.start,
                 "trial": trial,
                 "rate": rate,
                 "penalty": penalty,
                 "criterion": criterion,
-                "epoch": selection.errors[:, m].argmin(),
-                "validation": least[m],
-                "chosen": candidate == winners[trial_index],
+                "epoch": epoch,
+                "validation": selection.errors[epoch, m],
+                "chosen": m == rivals[least.argmin()],
             }
             # The curve against r needs AUL's losing candidates too.
             if record["chosen"] or piece.method == "AUL":
-                network = selection.networks.member(m)
-                log_proba = network.log_proba(features[test[m]][None])[0].astype(float)
+                if epoch not in predicted:
+                    network = selection.networks.member(m)
+                    predicted[epoch] = network.log_proba(features[test[m]][None])[0].astype(float)
+                log_proba = predicted[epoch]
                 record["test"] = CRITERIA[criterion](classes[test[m]].numpy(), log_proba).mean()
                 if (piece.method, criterion) == ("ML", "nll"):
                     report = om.evaluate(None, log_proba, kind="logits")
@@ -94,6 +95,13 @@ def run_piece(piece: Piece, data_folder: Path) -> pd.DataFrame:
                     record["mud"] = report.mean_unimodality_deviation
             records.append(record)
     return pd.DataFrame(records)
+
+
+def _likelihood(piece: Piece, n_classes: int, rate: float | None, seed: int) -> Likelihood:
+    options: dict[str, Any] = {} if rate is None else {"mixture_rate": rate}
+    if piece.start is not None:
+        options["offsets"] = starting_offsets(piece.method, piece.start, n_classes, seed)
+    return make_likelihood(piece.method.lower().rstrip("'"), n_classes, **options)
 
 
 def _file_name(piece: Piece, data: bytes) -> str:

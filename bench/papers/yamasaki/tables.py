@@ -49,18 +49,18 @@ def count_wins(ours: np.ndarray, theirs: np.ndarray) -> tuple[int, int]:
 
 
 def wins(results: pd.DataFrame) -> pd.DataFrame:
-    """Tables 3 and 4 and the appendix: AUL against each other method."""
-    errors = (
-        results[results.chosen]
-        .pivot(index=["criterion", "method", "size", "dataset"], columns="trial", values="test")
-        .sort_index()
-    )
+    """Tables 3 and 4 and the appendix: AUL against each other model."""
+    chosen = _chosen(results)
+    errors = chosen.pivot(
+        index=["criterion", "model", "size", "dataset"], columns="trial", values="test"
+    ).sort_index()
+    rivals = chosen[chosen.method != "AUL"].groupby("model", sort=False).method.first()
     rows = []
     for criterion in results.criterion.unique():
-        for rival in results.method[results.method != "AUL"].unique():
+        for rival, method in rivals.items():
             row = {"Error": criterion.upper(), "AUL against": rival}
             slides = dict(
-                zip(published.SIZES, published.WINS.get((criterion, rival), ()), strict=False)
+                zip(published.SIZES, published.WINS.get((criterion, method), ()), strict=False)
             )
             for size in results["size"].unique():
                 ours, theirs = (errors.loc[criterion, m, size].to_numpy() for m in ("AUL", rival))
@@ -69,6 +69,20 @@ def wins(results: pd.DataFrame) -> pd.DataFrame:
                 row[f"Lower mean, {size}"] = np.sum(ours.mean(1) < theirs.mean(1))
             rows.append(row)
     return pd.DataFrame(rows)
+
+
+def mean_errors(results: pd.DataFrame) -> pd.DataFrame:
+    """Each model's test errors, averaged over trials and data sets."""
+    means = _chosen(results).pivot_table("test", ["size", "model"], "criterion", sort=False)
+    table = means[results.criterion.unique()].map("{:.3f}".format).rename(columns=str.upper)
+    return table.rename_axis(["n", "Model"]).reset_index()
+
+
+def _chosen(results: pd.DataFrame) -> pd.DataFrame:
+    """Each trial's best candidates. A model is a method, with its start if it has one."""
+    chosen = results[results.chosen]
+    starts = chosen.start.map(", {}".format).where(chosen.start.notna(), "")
+    return chosen.assign(model=chosen.method + starts)
 
 
 def error_by_rate(results: pd.DataFrame) -> pd.DataFrame:
