@@ -39,6 +39,8 @@ class LikelihoodNetwork(OrdinalClassifier):
     ----------
     likelihood : {"aul", "ml", "ul", "cl", "pocl", "poul", "binomial", "poisson", "cub"}
         The layer of `ordmap_fast.torch` that turns the network's outputs into probabilities.
+        With few rows, try "poul" or "pocl" first: from 25 training rows they had a lower mean log
+        loss on 21 data sets than "aul", "cl", "ml" and "ul".
     mixture_rate : "auto", float or sequence of floats
         For "aul": its r, or candidates for it. "auto" is 0.05, 0.1, ..., 0.95.
     classes : sequence, optional
