@@ -15,7 +15,12 @@
 #include <arm_neon.h>
 #endif
 
+// Without optimisation, as under sanitizers, forced inlining would take minutes to compile.
+#if defined(__OPTIMIZE__)
 #define ORDMAP_INLINE [[gnu::always_inline]] inline
+#else
+#define ORDMAP_INLINE inline
+#endif
 
 namespace ordmap::ORDMAP_ISA {
 

@@ -35,9 +35,19 @@ class Arguments(NamedTuple):
         y_true, proba = self.y_true, self.proba
         if decoded and y_true is not None and pa.types.is_dictionary(y_true.type):
             y_true = y_true.dictionary_decode()
-        proba = proba.to_struct_array() if isinstance(proba, pa.RecordBatch) else proba
+        if isinstance(proba, pa.RecordBatch):
+            proba = pa.StructArray.from_arrays(
+                [*map(_without_nulls, proba.columns)], proba.schema.names
+            )
         columns = {"y_true": y_true, "proba": proba, "sample_weight": self.sample_weight}
         return {name: column for name, column in columns.items() if column is not None}
+
+
+def _without_nulls(numbers: pa.Array) -> pa.Array:
+    """In a struct, a null could pass for a class that is left out. NaN is always missing."""
+    if not pa.types.is_floating(numbers.type):
+        numbers = numbers.cast(pa.float64(), safe=False)
+    return pa.array(numbers.to_numpy(zero_copy_only=False)) if numbers.null_count else numbers
 
 
 def of_columns(table: pa.Table) -> tuple[Any, Any, Any]:
