@@ -116,6 +116,7 @@ def test_no_length_of_scale_or_layout_skips_the_map(backend, size, layout):
     assert_allclose(om.crps(y, p, **keywords), om.crps(y, q), atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:Sample size too small")  # From older SciPy.
 def test_summaries_see_the_mapped_rows(backend):
     y, p = sample()
     q, weights, keywords = mapped(p, bending(5)), y % 3, {"calibration": bending(5)}

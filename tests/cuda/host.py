@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -150,12 +151,18 @@ class Numpy(device.Library):
         return array.ctypes.data, [stride // array.itemsize for stride in array.strides]
 
 
+class _JaxOnHost(device.Jax):
+    def memory(self, array):
+        """On the CPU, JAX has no stream to wait on. -1 is DLPack's code for none."""
+        return device.Jax.memory(replace(self, stream=-1), array.block_until_ready())
+
+
 def cpu_place(values):
     """Take the CPU arrays of torch and JAX for a GPU's."""
     if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
         return device.Torch(0, 0, torch, values.device)
     if (jax := sys.modules.get("jax")) and isinstance(values, jax.Array):
-        return device.Jax(0, 0, jax.numpy, values.device)
+        return _JaxOnHost(0, 0, jax.numpy, values.device)
     return None
 
 

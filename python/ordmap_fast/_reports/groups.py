@@ -143,5 +143,6 @@ def _key_column(values: np.ndarray, library: Library) -> Any:
     if library == "pandas" and set(map(type, keys)) == {int, type(None)}:
         import pandas as pd
 
-        return pd.array(keys)  # A list would be rounded to floats.
+        fits = all(abs(key or 0) < 2**63 for key in keys)
+        return pd.array(keys, "Int64" if fits else object)  # A list would be rounded to floats.
     return keys
