@@ -9,7 +9,7 @@ HEADLINE = [
     ("`ord_map`, `crps`: faster than plain NumPy", "NumPy", "cpp"),
     ("`crps`: faster than `scoringrules`", "scoringrules", "cpp"),
     ("`unimodality_deviation`: faster than a threaded Numba loop", "loop", "cpp"),
-    ("`evaluate`: faster than scikit-learn, scoringrules and SciPy", "libraries", "cpp"),
+    ("`evaluate`: faster than three such loops for three of its figures", "loop", "cpp"),
 ]
 JOB = {
     "against Polars, 5,000 groups": "`evaluate(by=)`, 5,000 groups: the whole report, faster than"
