@@ -56,6 +56,13 @@ template <class Out, class P>
                 write(to + row * stride, cast_result<Out>(results[c][row]));
         return;
     }
+    if (rows == P::rows && count == 2 && column_stride == sizeof(Out) &&
+        stride == 2 * sizeof(Out)) {
+        Out pairs[P::rows][2];  // the ends of an interval
+        for (int row = 0; row < P::rows; ++row)
+            for (int c = 0; c < 2; ++c) pairs[row][c] = cast_result<Out>(results[c][row]);
+        return void(__builtin_memcpy(to, pairs, sizeof pairs));
+    }
     if constexpr (std::is_floating_point_v<Out> && P::rows * sizeof(Out) >= cache_line) {
         constexpr int full = long_piece<Out>, half = short_piece<Out>;
         if (rows == P::rows && column_stride == sizeof(Out)) {
