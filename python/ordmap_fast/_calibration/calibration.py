@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from .._backends.numpy.calibration import FEATURE_COUNT
 from .._errors import brief
-from . import file
 from .guarantee import LEAST_TAIL, Guarantee
 from .scaling import LEAST_FLOOR
 
@@ -102,11 +101,15 @@ class Calibration:
                     f"JSON cannot hold the class {label!r} exactly: calibrate with classes that"
                     " are text, finite numbers or booleans, or pickle the calibration"
                 )
+        from . import file  # Its imports are slow, and seldom needed.
+
         file.write(path, {f.name: getattr(self, f.name) for f in fields(self)})
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read what `save` wrote. A damaged file, or one of a newer format, is a ValueError."""
+        from . import file
+
         content = file.read(path)
         try:
             return cls(**content)
