@@ -12,7 +12,8 @@ from scipy.special import log_softmax, logit
 
 import ordmap_fast as om
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Older SciPy warns of a Wilcoxon test of few groups.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Sample size too small")
 
 LEVELS = ["none", "mild", "bad", "severe", "grave"]
 LOSS = np.triu(np.ones((5, 5)), 1) + 3 * np.tril(np.ones((5, 5)), -1)
@@ -116,7 +117,6 @@ def test_no_length_of_scale_or_layout_skips_the_map(backend, size, layout):
     assert_allclose(om.crps(y, p, **keywords), om.crps(y, q), atol=1e-10)
 
 
-@pytest.mark.filterwarnings("ignore:Sample size too small")  # From older SciPy.
 def test_summaries_see_the_mapped_rows(backend):
     y, p = sample()
     q, weights, keywords = mapped(p, bending(5)), y % 3, {"calibration": bending(5)}
