@@ -14,6 +14,7 @@ from .._engine.request import Context, Figure, Layout, Request
 from .._reports.adding import add_up, row_counts, summarised, summary_sweep
 from .._rows.calling import required
 from .calibration import Calibration
+from .columns import remembered
 from .fitting import calibration_rows, fit
 
 _IN_FLOAT64 = replace(PROBABILITIES, single={})  # As the map and its ties will see them.
@@ -63,7 +64,7 @@ class _Sample:
     seen: int
     entropy: int
     classes: tuple[Any, ...] | None
-    columns: tuple[Any, ...] | None
+    remembered: dict[str, Any]
 
     def __add__(self, other: _Sample) -> _Sample:
         # Every partition draws the same lots, which would pick the same places in each.
@@ -114,14 +115,11 @@ def _sample(
     parts: list[tuple[np.ndarray, ...]] = [none]
     sweep.each(draw, parts.append)
     classes = tuple(scale.classes) if scale.named else None
-    moved = list(scale.slots) != list(range(scale.size))
-    moved &= not sweep.setup.plan.reading.by_threshold
-    order = tuple(scale.classes[slot] for slot in scale.slots) if moved else None
-    return _Sample((), most, count, entropy, classes, order).with_rows(parts)
+    return _Sample((), most, count, entropy, classes, remembered(sweep)).with_rows(parts)
 
 
 def _fitted(settings: dict[str, Any], sample: _Sample) -> Calibration:
     _, labels, weights, proba = sample.rows
     return replace(
-        fit(labels, proba, weights, classes=sample.classes, **settings), columns=sample.columns
+        fit(labels, proba, weights, classes=sample.classes, **settings), **sample.remembered
     )
