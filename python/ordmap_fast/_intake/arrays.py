@@ -182,6 +182,13 @@ def array_column(values: Any, name: str) -> ArrayColumn:
         if isinstance(first, str) or (isinstance(first, tuple) and len(first) > 1):
             return ArrayColumn(np.fromiter(values, object, len(values)), name)
     array = as_array(values, name)
-    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
-        array = np.array(values, dtype=object)  # NumPy would turn NaN and numbers into text.
+    if not isinstance(values, np.ndarray) and _may_have_changed(values, array):
+        array = np.array(values, dtype=object)
     return ArrayColumn(array, name)
+
+
+def _may_have_changed(values: Any, array: np.ndarray) -> bool:
+    """Return whether NumPy, to find one type, may have made text of a number or rounded one."""
+    if array.dtype == np.float64 and isinstance(values, list | tuple):
+        return bool((abs(array) >= 2.0**53).any())
+    return array.dtype.kind in "US"

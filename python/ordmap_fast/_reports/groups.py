@@ -1,14 +1,15 @@
 """A report for each group."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from .._intake.frames import Library, gathered
-from .keys import as_listed, in_order, listed
+from .keys import as_listed, in_order, listed, plain_values
 from .report import Report
 from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
@@ -43,12 +44,15 @@ class Reports(Summary, Mapping[Any, Report]):
         """Return a row for each group: its keys, then the numbers of ``to_dict(flat=True)``.
 
         `library` is "pandas", "polars" or "pyarrow". By default it is the input's, else pandas.
+        A key column with the name of a figure gets the prefix "by_".
         """
         figures = self._figures()
-        keys, library = {}, library or self._library or "pandas"
-        for name, values in self._totals.keys.items():
-            own = f"by_{name}" if name in figures else str(name)
-            keys[own] = _key_column(values[self._groups], library)
+        library = library or self._library or "pandas"
+        headings = _headings([str(name) for name in self.by], figures)
+        keys = {
+            heading: _key_column(values[self._groups], library)
+            for heading, values in zip(headings, self._totals.keys.values(), strict=True)
+        }
         return gathered(keys | figures, library)
 
     def to_dict(self) -> dict[Any, dict[str, Any]]:
@@ -88,7 +92,7 @@ class Reports(Summary, Mapping[Any, Report]):
         """Those that have rows, in the order of their keys."""
         keys = dict(self._totals.keys)
         for name, order in self._orders.items():
-            ranks = {key: rank for rank, key in enumerate(order)}
+            ranks = {key: rank for rank, key in enumerate(listed(np.fromiter(order, object)))}
             keys[name] = np.array([ranks.get(key, len(order)) for key in listed(keys[name])])
         return in_order(keys, self._present)
 
@@ -134,15 +138,60 @@ class Reports(Summary, Mapping[Any, Report]):
         return [(", ".join(map(str, self.by)), *names), *lines]
 
 
+def _headings(names: list[str], figures: Collection[str]) -> list[str]:
+    """Return the key columns' names, with "by_" before that of a figure until it is free."""
+    taken = {*names, *figures}
+    headings = []
+    for name in names:
+        if name in figures:
+            while name in taken:
+                name = f"by_{name}"
+            taken.add(name)
+        headings.append(name)
+    return headings
+
+
 def _key_column(values: np.ndarray, library: Library) -> Any:
-    """Return keys in a form that the library takes without changing any."""
+    """Return keys in a form that the library takes without changing any.
+
+    Left to guess the type of a list, each library rounds or refuses some exact values.
+    """
     kind = values.dtype.kind
     if kind in "biu" or (kind in "mM" and np.datetime_data(values.dtype)[0] in ("ms", "us", "ns")):
         return values
-    keys = listed(values)
-    if library == "pandas" and set(map(type, keys)) == {int, type(None)}:
-        import pandas as pd
-
-        fits = all(abs(key or 0) < 2**63 for key in keys)
-        return pd.array(keys, "Int64" if fits else object)  # A list would be rounded to floats.
+    keys = plain_values(values)
+    types = set(map(type, keys)) - {type(None)}
+    if types == {int}:
+        return _integer_column(keys, library)
+    if library == "pandas" and int in types:
+        return np.fromiter(keys, object)
+    if types - {str, float} and any(map(_has_nanoseconds, keys)):
+        return import_module("pandas").Series(keys)
     return keys
+
+
+def _integer_column(keys: list[int | None], library: Library) -> Any:
+    """Return integers, of which some may be missing, in a type that holds them all."""
+    present = [key for key in keys if key is not None]
+    low, high = min(present), max(present)
+    if low >= -(2**63) and high < 2**63:
+        dtype = "Int64"
+    elif low >= 0 and high < 2**64:
+        dtype = "UInt64"
+    else:
+        return np.fromiter(keys, object) if library == "pandas" else keys
+    if library == "pyarrow":
+        return import_module("pyarrow").array(keys, dtype.lower())
+    if library == "pandas":
+        nullable = len(present) < len(keys)
+        return (
+            import_module("pandas").array(keys, dtype)
+            if nullable
+            else np.array(keys, dtype.lower())
+        )
+    return keys
+
+
+def _has_nanoseconds(key: Any) -> bool:
+    """Return whether this is a time or a duration of pandas' that Python's own cannot hold."""
+    return bool(getattr(key, "nanosecond", 0) or getattr(key, "nanoseconds", 0))

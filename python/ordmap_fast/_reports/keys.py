@@ -1,9 +1,11 @@
 """From key columns of any type to a number for each row's group."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from .. import _backends
 from .._backends.plan import Codes
 from .._intake import Column
 from .._intake.column import Factor, factorize, is_missing
+from .._intake.queries import refuse_query
 
 Keys = dict[Any, np.ndarray]
 """For each key column, each group's value."""
@@ -31,6 +34,7 @@ class Grouping:
 
 def key_columns(by: Any) -> dict[Any, Any]:
     """Return one column, or those of a frame or dictionary, by name."""
+    refuse_query(by, "the table of keys")
     names = list(by) if isinstance(by, Mapping) else getattr(by, "column_names", None)
     if isinstance(by, np.ndarray):
         names = by.dtype.names
@@ -73,7 +77,7 @@ def in_order(keys: Mapping[Any, np.ndarray], groups: np.ndarray) -> np.ndarray:
     for values in reversed(list(keys.values())):
         values = values[groups]
         if values.dtype == object:
-            codes, distinct = factorize(values)
+            codes, distinct = factorize(_objects(listed(values)))
             order = list(range(len(distinct)))
             with suppress(TypeError):
                 order = sorted(order, key=lambda i: (distinct[i] is None, distinct[i]))
@@ -82,15 +86,45 @@ def in_order(keys: Mapping[Any, np.ndarray], groups: np.ndarray) -> np.ndarray:
     return groups[np.lexsort(ranks)]
 
 
-def listed(values: np.ndarray) -> list[Any]:
+def plain_values(values: np.ndarray) -> list[Any]:
     """Return keys as Python's own values, with None for a missing one."""
     plain = _times(values) if values.dtype.kind in "mM" else values.tolist()
     return plain if values.dtype.kind in "biuUS" else [None if is_missing(v) else v for v in plain]
 
 
+def listed(values: np.ndarray) -> list[Any]:
+    """Return plain values that are equal only if they are the same key, as a dictionary needs."""
+    keys = plain_values(values)
+    if values.dtype != object or not _may_be_ambiguous(keys):
+        return keys
+    return list(map(_unambiguous, keys))
+
+
 def as_listed(key: Any) -> Any:
     """Return an entry of a key column as `listed` gives it."""
     return listed(np.array([key]) if isinstance(key, np.generic) else _objects([key]))[0]
+
+
+def _may_be_ambiguous(keys: Iterable[Any]) -> bool:
+    return any(issubclass(kind, datetime | tuple) for kind in set(map(type, keys)))
+
+
+def _unambiguous(key: Any) -> Any:
+    """Return a key, but with its offset from UTC in place of its zone if its hour comes twice.
+
+    Python compares two times of one zone by the clock, so the two 02:30 of the night when clocks
+    go back are equal.
+    """
+    if isinstance(key, tuple):
+        parts = tuple(map(_unambiguous, key))
+        return key if all(map(operator.is_, parts, key)) else parts
+    if not isinstance(key, datetime) or key.tzinfo is None:
+        return key
+    offset = key.utcoffset()
+    on_the_clock = datetime.combine(key.date(), key.timetz())
+    if offset is None or on_the_clock.replace(fold=1 - key.fold).utcoffset() == offset:
+        return key
+    return key.replace(tzinfo=timezone(offset))
 
 
 def _times(values: np.ndarray) -> list[Any]:
@@ -103,7 +137,11 @@ def _times(values: np.ndarray) -> list[Any]:
 
 
 def _same(own: np.ndarray, other: np.ndarray) -> bool:
-    return own is other or (own.dtype == other.dtype and np.array_equal(own, other))
+    if own is other:
+        return True
+    if own.dtype != other.dtype:
+        return False
+    return listed(own) == listed(other) if own.dtype == object else np.array_equal(own, other)
 
 
 def _concatenated(own: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -115,7 +153,7 @@ def _concatenated(own: np.ndarray, other: np.ndarray) -> np.ndarray:
             np.array_equal(old, new.astype(old.dtype), equal_nan=True) for old, new in pairs
         ):
             return both
-    return _objects(listed(own) + listed(other))
+    return _objects(plain_values(own) + plain_values(other))
 
 
 def _objects(values: Iterable[Any]) -> np.ndarray:
@@ -139,7 +177,7 @@ def _grouped(pieces: Mapping[Any, np.ndarray | Factor], spare: int) -> Grouping:
 def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray]:
     """Return each row's code, and the distinct values."""
     if isinstance(piece, Factor) or piece.dtype.kind in "OT":
-        given, categories = factorize(piece)
+        given, categories = _factorized(piece)
         codes, used = _numbered(given, spare)
         known = [*categories, None]
         values = _objects(known[code] for code in used.tolist())
@@ -154,10 +192,17 @@ def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray
         return codes, values
     # Equal values may have come apart: as 0 and -0, as two kinds of missing, or as two categories.
     merged, distinct = factorize(_objects(listed(values)))
-    if values.dtype == object:
-        values = _objects(distinct)
-    elif len(distinct) < len(values):
-        values = np.array([np.nan if value is None else value for value in distinct], values.dtype)
-    if len(distinct) < len(merged):
-        codes = codes._replace(table=merged.astype(np.int32))
-    return codes, values
+    if len(distinct) == len(values):
+        return codes, values
+    _, firsts = np.unique(merged, return_index=True)
+    return codes._replace(table=merged.astype(np.int32)), values[firsts]
+
+
+def _factorized(piece: np.ndarray | Factor) -> Factor:
+    """Return codes into values that may repeat, but of which none stands for two keys."""
+    factor = factorize(piece)
+    if isinstance(piece, Factor) or not _may_be_ambiguous(factor.values):
+        return factor
+    if all(_unambiguous(value) is value for value in factor.values):
+        return factor
+    return Factor(np.arange(len(piece)), piece.tolist())

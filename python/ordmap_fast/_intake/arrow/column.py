@@ -23,6 +23,8 @@ class _ArrowColumn(Column):
             column = column.flatten()[0]
         if pa.types.is_nested(column.type):
             raise TypeError(f"{name} must be one column of plain values, not {column.type}")
+        if column.type == pa.time64("ns"):
+            column = _as_python_times(column, name)
         self.name, self.shape, self._column = name, (len(column),), column
         self.coded = pa.types.is_dictionary(column.type)
         cuts = chunk_cuts([Chunks(column)], len(column)) if column.num_chunks > 1 else []
@@ -51,3 +53,13 @@ class _ArrowColumn(Column):
 
     def buffers(self) -> list[np.ndarray]:
         return buffers_of([self._column])
+
+
+def _as_python_times(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """Return times of day in microseconds, which is all that Python's own can tell apart."""
+    try:
+        return column.cast(pa.time64("us"))
+    except pa.ArrowInvalid:
+        raise TypeError(
+            f"{name} has times of day that are finer than a microsecond: cast them to integers"
+        ) from None

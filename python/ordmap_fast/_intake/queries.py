@@ -1,0 +1,33 @@
+"""Lazy queries, as of Spark and DuckDB, which run again each time that they are read."""
+
+from functools import lru_cache
+from typing import Any
+
+CURE = (
+    "collect the query once, with .toArrow() in Spark, .to_arrow_table() in DuckDB or .collect()"
+    " in Polars, and take every argument from that table"
+)
+
+# A table in memory has none of these. Each engine's lazy frame has at least one.
+_METHODS_OF_QUERIES = ("collect", "execute", "explain")
+
+
+def is_query(values: Any) -> bool:
+    """Return whether `values` is a plan for rows. Dask's are not: those we pair block by block."""
+    return _is_query_type(type(values))  # type: ignore[arg-type]
+
+
+def refuse_query(values: Any, name: str) -> None:
+    """Refuse a query whose rows would be paired by position with those of another argument."""
+    if is_query(values):
+        raise TypeError(
+            f"{name} is a lazy query, whose rows may come in another order each time that it runs,"
+            f" so they cannot be paired with those of another argument: {CURE}"
+        )
+
+
+@lru_cache
+def _is_query_type(container: type) -> bool:
+    if hasattr(container, "__dask_graph__"):
+        return False
+    return any(hasattr(container, method) for method in _METHODS_OF_QUERIES)
