@@ -242,9 +242,7 @@ def test_dask_input_is_calibrated_and_mapped_lazily(rows, lazy):
 
 
 def test_a_sample_of_many_partitions_is_drawn_from_all_their_rows(monkeypatch):
-    monkeypatch.setattr(
-        "ordmap_fast._calibration.calibrating.calibration_rows", lambda *_, **__: 400
-    )
+    monkeypatch.setattr("ordmap_fast._calibration.sample.calibration_rows", lambda *_, **__: 400)
     # Each of the 200 partitions has the same pattern, as a panel of ten sensors would.
     y, p = np.tile([0] * 5 + [1] * 5, 200), np.full((2000, 2), 0.5)
     for seed in range(4):

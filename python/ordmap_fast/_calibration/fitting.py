@@ -115,7 +115,7 @@ def _split(
     for_map, kept = rows[:0], rows
     if has_map:
         ample = max(AMPLE * guarantee.least_rows(weights[rows].mean()), 100_000)
-        chosen = rng.choice(len(rows), min(len(rows) // 2, ample), replace=False)
+        chosen = _like_the_rest(weights[rows], min(len(rows) // 2, ample), rng)
         for_map, kept = np.delete(rows, chosen), rows[chosen]
     mean_weight = weights[kept].mean() if len(kept) else 1.0
     least = guarantee.least_rows(mean_weight)
@@ -127,6 +127,14 @@ def _split(
             " bring more rows, or promise less"
         )
     return for_map, kept
+
+
+def _like_the_rest(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `count` random rows, spread evenly over the weights so as to miss no heavy kind."""
+    shuffled = rng.permutation(len(weights))
+    by_weight = shuffled[np.argsort(weights[shuffled], kind="stable")]
+    places = (np.arange(count) * len(weights) + rng.integers(len(weights))) // max(count, 1)
+    return np.sort(by_weight[places])
 
 
 def _sample(
