@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,6 +15,8 @@ from .._errors import brief, mention
 from .._intake.column import is_real
 from .._intake.scale import label_list
 from .calling import Scores, per_row
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 @with_keywords
@@ -45,11 +49,20 @@ def mean_figure(context: Context) -> Figure:
     if context.values is not None:
         return Figure(MEAN, context.values)
     classes = context.scale.classes
-    numeric = all(map(is_real, classes))
-    values = np.array(classes, float) if numeric else context.positions
+    values = np.array(classes, float) if _are_numbers(classes) else context.positions
     if not np.isfinite(values).all():
         raise ValueError(f"the classes {brief(classes)} have no finite mean")
     return Figure(MEAN, values)
+
+
+def _are_numbers(classes: Sequence[Any]) -> bool:
+    """Text that spells numbers in order counts too. The versions 1.9, 1.10 and 1.11 do not."""
+    if all(map(is_real, classes)):
+        return True
+    if not all(isinstance(label, str) and _NUMBER.fullmatch(label) for label in classes):
+        return False
+    steps = np.diff(np.array(classes, float))
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 @with_keywords
