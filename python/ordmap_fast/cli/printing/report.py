@@ -15,6 +15,8 @@ from ordmap_fast.cli.printing.figures import DECISIONS, FIGURES, RULES, SHARE
 
 MOST_GROUPS, WORST_GROUPS = 50, 10
 MOST_CLASSES = 12
+SMALL_SHARE = 0.01
+"""Of the CRPS. A smaller miscalibration shows in enough rows, but is not worth a cure."""
 
 
 def as_text(
@@ -77,6 +79,9 @@ def _verdict(reliability: om.Reliability, calibration: om.Calibration | None) ->
     amounts = f"{reliability.miscalibration:.2g} in CRPS, against {reliability.noise:.2g} by chance"
     if not reliability.beyond_noise:
         return f"Miscalibration is within noise: {amounts}."
+    share = reliability.miscalibration / reliability.crps
+    if share < SMALL_SHARE:
+        return f"Miscalibration is beyond noise, but small: {amounts}, or {share:.1%} of the CRPS."
     cure = "Calibrate on newer rows." if calibration else "Try ordmap calibrate."
     return f"Miscalibration is beyond noise: {amounts}. {cure}"
 
