@@ -35,6 +35,13 @@ def spells_list(cell: Any) -> bool:
     return isinstance(cell, str) and cell.lstrip().startswith("[")
 
 
+def holds_rows(column: pa.Array) -> bool:
+    """Whether each cell is a whole row of values: nested, or written out as [0.1, 0.9]."""
+    if is_text(column.type):
+        return any(map(spells_list, column.to_pylist()))
+    return pa.types.is_nested(column.type)
+
+
 def may_hold_numbers(dtype: pa.DataType) -> bool:
     """Whether this is a type of text or numbers, or one that holds a row of numbers."""
     if pa.types.is_map(dtype):

@@ -17,6 +17,8 @@ from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")
 
+HEAD_ROWS = 100
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -57,6 +59,18 @@ class Inputs:
         if name in self._nested:
             return self._nested[name][1].with_name(name).with_nullable(True)
         return self.schema.field(name)
+
+    @property
+    def fields(self) -> list[pa.Field]:
+        """The columns, and then the fields of structs."""
+        return [*self.schema, *map(self.field, self._nested)]
+
+    def head(self, names: list[str]) -> pa.RecordBatch:
+        """The first rows of these columns."""
+        names = list(dict.fromkeys(names))
+        for batch in self.batches(ReadRequest(names)) if names else ():
+            return batch.rows.select(names).slice(0, HEAD_ROWS)
+        return pa.RecordBatch.from_pylist([], pa.schema(map(self.field, names)))
 
     def matching(self, name: str) -> list[str]:
         """The column or field of that name, or else those that differ from it in case alone."""

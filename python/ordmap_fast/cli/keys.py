@@ -12,9 +12,14 @@ from ordmap_fast.cli.inputs import Batch, Inputs
 
 
 class Key:
-    """A column of plain values. Text is numbered once for all batches, since numbers add faster."""
+    """A column of plain values. Text is numbered once for all batches, since numbers add faster.
 
-    def __init__(self, inputs: Inputs, name: str, option: str) -> None:
+    Where the values are the units of a test, or ids, NA in a CSV file is a missing one: all the
+    rows that lack a value would otherwise pass for one unit.
+    """
+
+    def __init__(self, inputs: Inputs, name: str, option: str, are_units: bool) -> None:
+        self._missing = cells.MISSING_LABELS if are_units else {""}
         self.name = inputs.find(name, option)
         dtype = without_views(inputs.field(self.name).type)
         if pa.types.is_nested(dtype):
@@ -30,7 +35,7 @@ class Key:
     def values(self, batch: Batch) -> pa.Array:
         column = batch.rows[self.name]
         column = column.cast(without_views(column.type)).cast(self.type)
-        return column if batch.part.separator is None else cells.words(column)
+        return column if batch.part.separator is None else cells.words(column, self._missing)
 
     def codes(self, batch: Batch) -> pa.Array:
         """The values, with a number in place of text. A missing text has 0."""
@@ -54,7 +59,9 @@ class Key:
         return pa.array(self._texts, self.type).take(codes) if self.is_text else codes
 
     def _number(self, text: Any, typed: bool) -> int:
-        tidy = (cells.word(text) or None) if typed else text
+        tidy = cells.word(text) if typed else text
+        if typed and tidy in self._missing:
+            tidy = None
         self._numbers[text] = number = self._numbers.setdefault(tidy, len(self._texts))
         if number == len(self._texts):
             self._texts.append(tidy)

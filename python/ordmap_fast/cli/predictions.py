@@ -79,6 +79,7 @@ class Predictions:
         sample_weight: str | None = None,
         calibration: Path | None = None,
         keys: Mapping[str, list[str]] = {},
+        by_units: bool = False,
         baseline: "Predictions | None" = None,
         **keywords: Any,
     ) -> None:
@@ -93,7 +94,10 @@ class Predictions:
             label = None
         self.label = LABEL_COLUMN if label_file else self._find(label, "--label")
         self.weight = self._find(sample_weight, "--sample-weight")
-        self.keys = {o: [Key(inputs, name, o) for name in names] for o, names in keys.items()}
+        self.keys = {
+            option: [Key(inputs, name, option, option != "--by" or by_units) for name in names]
+            for option, names in keys.items()
+        }
         keyed = [key.name for own in self.keys.values() for key in own]
         others = [name for name in (self.label, self.weight, *keyed) if name is not None]
 
@@ -113,7 +117,7 @@ class Predictions:
         listed_in = self._find(proba_labels, "--proba-labels")
         self.proba = self._proba_columns(proba, {*others, *filter(None, [listed_in])})
         self._rows = Probabilities(
-            inputs, self.proba, listed_in, labels.scale, self.held, self.keywords
+            inputs, self.proba, listed_in, {*others}, labels.scale, self.held, self.keywords
         )
         if labels.is_declared:
             self._rows.check_declared_order()

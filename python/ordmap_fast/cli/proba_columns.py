@@ -7,80 +7,162 @@ import pyarrow as pa
 
 import ordmap_fast as om
 from ordmap_fast.cli import cells, pandas_metadata
-from ordmap_fast.cli.errors import PIVOT, Failure, listing
-from ordmap_fast.cli.formats.part import ReadRequest
+from ordmap_fast.cli.errors import PIVOT, Failure, listing, option
 from ordmap_fast.cli.inputs import Inputs
 
-SAMPLE_ROWS = 100
 BY_CLASS = ("proba", "weights", "logits")
 """The kinds with a number for each class. The others have one for each threshold."""
 
+Names = list[str]
+
 
 @np.errstate(all="ignore")
-def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str) -> list[str]:
-    """The one sensible reading of the columns not `taken`; else a message that lists them all."""
+def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str) -> Names:
+    """Return the one sensible reading of the columns not `taken`, or raise with all of them."""
     taken = taken.union(pandas_metadata.index_names(inputs.schema))
-    types = {field.name: field.type for field in inputs.schema if field.name not in taken}
-    free = [name for name in types if cells.may_hold_numbers(types[name])]
+    free = [f.name for f in inputs.schema if f.name not in taken and cells.may_hold_numbers(f.type)]
     first = inputs.parts[0]
     if not first.named and (first.separator is None or kind == "proba"):
         return free
-    batch = next(inputs.batches(ReadRequest(free)), None) if free else None
-    head = inputs.schema.empty_table() if batch is None else batch.rows.slice(0, SAMPLE_ROWS)
-    sample = {name: cells.as_matrix(head[name].to_pylist()) for name in free}
-    numeric = {n for n in free if not (cells.is_text(types[n]) and np.isnan(sample[n]).all())}
-    spelled = {n for n in free if any(map(cells.spells_list, head[n].to_pylist()))}
-    lists = [[name] for name in free if pa.types.is_nested(types[name]) or name in spelled]
-    scalars = [name for name in free if [name] not in lists]
-    cumulative = kind not in BY_CLASS  # The library sorts no thresholds.
-    series = [sorted(s, key=s.__getitem__) if cumulative else [*s] for s in om.column_sets(scalars)]
-    series = [names for names in series if numeric.intersection(names) or not numeric]
-    index = {label: position for position, label in enumerate(classes or ())}
-    named = [sorted(s, key=lambda name: index[s[name]]) for s in om.column_sets(scalars, index)]
-    named = [names for names in named if not any({*names} < {*other} for other in series)]
-    sets = list({frozenset(names): names for names in series + named + lists}.values())
-    claimed = set().union(*sets)
-    loose = [n for n in scalars if n not in claimed and (np.modf(abs(sample[n]))[0] > 0).any()]
-    unordered = [loose] if len(loose) > 1 else []
-
-    def rows(names: list[str]) -> np.ndarray:
-        return np.hstack([sample[name] for name in names])
-
-    whole = [names for names in named if len(names) >= len(index) - cumulative]
-    fits = [s for s in whole or sets + unordered if kind == "proba" and _is_proba(rows(s))]
-    if len(whole) == 1 and first.named:
-        # Labels as dummies are named after the classes too, and features may be by their numbers.
-        doubt = _is_hard(rows(whole[0])) or (kind != "proba" and {*whole[0]} in map(set, series))
-        if not doubt or all(_is_hard(rows(names)) for names in sets if names not in whole):
-            return whole[0]
-    elif not (whole or fits):
-        plain = [names for names in sets if not pa.types.is_struct(types[names[0]])]
-        lone = [names for names in lists if plain == [names] and not _is_hard(rows(names))]
-        fits = lone or [names for names in sets if numeric.issubset(names)]
-    if len(fits) == 1 and fits != unordered and first.named:
-        gap = 1 - rows(fits[0]).sum(axis=1, keepdims=True)
-        rest = [n for n in scalars if n not in fits[0] and kind == "proba" and fits[0] not in lists]
-        if not (
-            rest := [n for n in rest if np.nansum(abs(gap - sample[n]) - abs(gap) / 2) < -1e-6]
-        ):
-            return fits[0]
-        sets.append(fits[0] + rest)  # These bring the totals to 1, and so may be classes too.
-    raise Failure(
-        f"{inputs.parts[0].path}: name the probability columns with --proba, lowest class first."
-        f"\nThe columns are {listing(inputs.schema.names)}"
-        + "\nCandidates:" * bool(sets + unordered)
-        + "".join(f"\n  --proba {listing(names)}" for names in sets)
-        + "".join(f"\n  --proba {listing(names)}  (the names give no order)" for names in unordered)
-        + f"\n{PIVOT}" * (len(loose) == 1 and not sets)
-    )
+    candidates = _Candidates(inputs.head(free), classes or [], kind)
+    chosen = candidates.only_reading() if first.named else None
+    if chosen is None:
+        raise Failure(
+            f"{first.path}: name the probability columns with --proba, lowest class first."
+            f"\nThe columns are {listing(inputs.schema.names)}" + candidates.advice()
+        )
+    return chosen
 
 
-def _is_hard(rows: np.ndarray) -> bool:
+class _Candidates:
+    """The sets of columns that may be the probabilities, judged by a table's first rows."""
+
+    def __init__(self, head: pa.RecordBatch, classes: list[Any], kind: str) -> None:
+        self._schema, self._kind = head.schema, kind
+        values = head.to_pydict()
+        self._numbers = {name: cells.as_matrix(column) for name, column in values.items()}
+        self._numeric = {
+            field.name
+            for field in head.schema
+            if not (cells.is_text(field.type) and np.isnan(self._numbers[field.name]).all())
+        }
+        self._lists = [[name] for name in values if cells.holds_rows(head[name])]
+        self._scalars = [name for name in values if [name] not in self._lists]
+        self._numbered = self._numbered_sets()
+        named = self._named_sets(classes)
+        needed = len(classes) if kind in BY_CLASS else len(classes) - 1
+        self._with_all_classes = [names for names in named if len(names) >= needed]
+        distinct = {frozenset(names): names for names in self._numbered + named + self._lists}
+        self._sets = list(distinct.values())
+        in_a_set = set().union(*self._sets)
+        self._fractions = [
+            name
+            for name in self._scalars
+            if name not in in_a_set and (self._numbers[name] % 1 > 0).any()
+        ]
+
+    def only_reading(self) -> Names | None:
+        """Return the columns that the rules single out, if they do."""
+        if len(self._with_all_classes) == 1 and not self._has_rival(self._with_all_classes[0]):
+            return self._with_all_classes[0]
+        found = self._summing_to_one()
+        if not (found or self._with_all_classes):
+            found = self._only_lists() or self._only_numbers()
+        if len(found) != 1 or found[0] not in self._sets or self._completing(found[0]):
+            return None
+        return found[0]
+
+    def advice(self) -> str:
+        """Return the lines of a message that list the possible readings."""
+        ordered, unordered = [], []
+        for names in self._sets:
+            whole = names + self._completing(names)
+            if whole == names or _sums_to_one(self._rows(names)):
+                ordered.append(names)
+            if whole != names:
+                unordered.append(whole)
+        if len(self._fractions) > 1:
+            unordered.append(self._fractions)
+        if not (ordered or unordered):
+            return f"\n{PIVOT}" if self._fractions else ""
+        lines = [option("proba", names) for names in ordered]
+        lines += [option("proba", names) + "  (the names give no order)" for names in unordered]
+        return "\nCandidates:" + "".join(f"\n  {line}" for line in lines)
+
+    def _numbered_sets(self) -> list[Names]:
+        found = []
+        for numbers in om.column_sets(self._scalars):
+            if self._numeric and self._numeric.isdisjoint(numbers):
+                continue  # They are text, such as note1 and note2.
+            # The library puts classes in order by their names, but not thresholds.
+            found.append([*numbers] if self._kind in BY_CLASS else sorted(numbers, key=numbers.get))  # type: ignore[arg-type]
+        return found
+
+    def _named_sets(self, classes: list[Any]) -> list[Names]:
+        """Return the sets named after classes, but none that is only part of a numbered set."""
+        place = {label: position for position, label in enumerate(classes)}
+        return [
+            sorted(held, key=lambda name: place[held[name]])
+            for held in om.column_sets(self._scalars, classes)
+            if not any(set(held) < set(numbered) for numbered in self._numbered)
+        ]
+
+    def _has_rival(self, names: Names) -> bool:
+        """Return whether another set may be meant, although these are named after the classes."""
+        rows = self._rows(names)
+        others = [self._rows(other) for other in self._sets if other != names]
+        others = [other for other in others if not _are_dummies(other)]
+        if _are_dummies(rows):
+            return bool(others)
+        if self._kind == "proba":  # If they are something else, their totals will be refused.
+            return False
+        if set(names) in map(set, self._numbered):  # Features are numbered as classes are.
+            return bool(others)
+        return any(other.shape == rows.shape and not np.isnan(other).all() for other in others)
+
+    def _summing_to_one(self) -> list[Names]:
+        if self._kind != "proba":
+            return []
+        sets = self._with_all_classes or self._sets
+        if len(self._fractions) > 1 and not self._with_all_classes:
+            sets = [*sets, self._fractions]
+        return [names for names in sets if _sums_to_one(self._rows(names))]
+
+    def _only_lists(self) -> list[Names]:
+        """Return the one column of lists or maps, unless any other set than a struct is there."""
+        sets = [s for s in self._sets if not pa.types.is_struct(self._schema.field(s[0]).type)]
+        is_alone = len(sets) == 1 and sets[0] in self._lists
+        return sets if is_alone and not _are_dummies(self._rows(sets[0])) else []
+
+    def _only_numbers(self) -> list[Names]:
+        return [names for names in self._sets if self._numeric.issubset(names)]
+
+    def _completing(self, names: Names) -> Names:
+        """Return the other columns that bring the totals nearer to 1, and so may be classes too."""
+        if self._kind != "proba" or names in self._lists:
+            return []
+        gap = 1 - self._rows(names).sum(axis=1, keepdims=True)
+        return [
+            name
+            for name in self._scalars
+            if name not in names and _halves(gap, self._numbers[name])
+        ]
+
+    def _rows(self, names: Names) -> np.ndarray:
+        return np.hstack([self._numbers[name] for name in names])
+
+
+def _halves(gap: np.ndarray, column: np.ndarray) -> bool:
+    """Return whether the column fills more than half of the gap."""
+    return bool(np.nansum(abs(gap - column) - abs(gap) / 2) < -1e-6)
+
+
+def _are_dummies(rows: np.ndarray) -> bool:
     known = rows[~np.isnan(rows)]
     return bool(known.size and np.isin(known, (0, 1)).all())
 
 
-def _is_proba(rows: np.ndarray) -> bool:
-    """A few bad rows must not hand the choice to other columns."""
+def _sums_to_one(rows: np.ndarray) -> bool:
+    """A quarter of the rows suffice: a few bad ones must not hand the choice to other columns."""
     good = np.count_nonzero(abs(rows.sum(axis=1) - 1) <= 0.05)
-    return bool(4 * good >= len(rows)) and not _is_hard(rows)
+    return bool(4 * good >= len(rows)) and not _are_dummies(rows)

@@ -12,8 +12,8 @@ from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import PIVOT, Failure, in_options, listing
 from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
-from ordmap_fast.cli.listed_classes import ListedClasses
 from ordmap_fast.cli.proba_columns import BY_CLASS
+from ordmap_fast.cli.row_classes import RowClasses
 
 
 class Probabilities:
@@ -24,6 +24,7 @@ class Probabilities:
         inputs: Inputs,
         names: list[str],
         listed_in: str | None,
+        taken: set[str],
         scale: list[str],
         held: list[str],
         keywords: dict[str, Any],
@@ -34,7 +35,7 @@ class Probabilities:
         self._shown = names if inputs.parts[0].named else [""] * len(names)
         self._type = self._row_type()
         self._check()
-        self._listed = ListedClasses(inputs, None if listed_in else names[0], scale, held)
+        self._listed = RowClasses(inputs, [] if listed_in else names, taken, scale, held)
         self._first_classes: Any = None
 
     @property

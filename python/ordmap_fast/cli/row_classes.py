@@ -1,56 +1,141 @@
-"""A column of lists that seems to name the classes of the probabilities, without --proba-labels."""
+"""Columns that list each row's own classes, as they do beside scores that were sorted.
 
+They are names like any others, so they are never ignored. Unless --proba-labels says to go by
+them, they must agree in every row with the order in which the probabilities are read.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import ordmap_fast as om
 from ordmap_fast.cli import cells
-from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing, option
-from ordmap_fast.cli.formats.part import ReadRequest
+from ordmap_fast.cli.errors import NAME_THE_SCALE, listing, option
 from ordmap_fast.cli.inputs import Batch, Inputs
 
+_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
+_BETWEEN = "\x1f"
 
-class ListedClasses:
-    """Holds such columns to the order in which the probabilities are read.
 
-    That is `held`, else `scale`. `held` overrules a column whose first row differs from it.
+class RowClasses:
+    """The sets of columns whose first rows list as many distinct classes as `proba` has numbers.
+
+    `held` is what --columns says. It overrules a set whose first row says something else.
     """
 
     def __init__(
-        self, inputs: Inputs, proba: str | None, scale: list[str], held: list[str]
+        self, inputs: Inputs, proba: list[str], taken: set[str], scale: list[str], held: list[str]
     ) -> None:
-        self.names: list[str] = []
-        self._proba, self._order = proba, held or scale
-        lists = [field.name for field in inputs.schema if cells.is_plain_list(field.type)]
-        if proba is None or proba not in lists or len(lists) < 2:
+        self._proba, self._scale = proba, scale
+        self._sets: list[list[str]] = []
+        self._overrulable: list[list[str]] = []
+        fields = [field for field in inputs.fields if field.name not in {*taken, *proba}]
+        if len(proba) == 1:
+            sets = [
+                [f.name] for f in fields if cells.is_plain_list(f.type) or cells.is_text(f.type)
+            ]
+        else:
+            scalars = [field.name for field in fields if not pa.types.is_nested(field.type)]
+            sets = [[*names] for names in om.column_sets(scalars) if len(names) == len(proba)]
+        if not sets:
             return
-        filled = (
-            batch.rows.select(lists).drop_null() for batch in inputs.batches(ReadRequest(lists))
-        )
-        first = next((rows.slice(0, 1).to_pylist()[0] for rows in filled if len(rows)), None)
-        if first is None:
+        head = inputs.head([*proba, *(name for names in sets for name in names)])
+        numbers = np.hstack([cells.as_matrix(head[name].to_pylist()) for name in proba])
+        if len(proba) == 1 and not _holds_lists(head[proba[0]]):
             return
-        width = len(first.pop(proba))
-        self._order = self._order or list(map(str, range(width)))
-        for name, row in first.items():
-            listed = _words(row)
-            if not 1 < len(row) == len(set(listed)) == width or (held and listed != held):
+        if len(proba) > 1 and (np.diff(numbers) > 0).any():
+            return  # Beside scores in the order of their names, such columns are ranks or dummies.
+        self._indices = list(map(str, range(numbers.shape[1])))
+        self._order = [*map(_plain, held or scale or self._indices)]
+        for names in sets:
+            if len(names) == 1 and not _holds_lists(head[names[0]]):
                 continue
-            if set(listed) <= set(self._order):
-                self.names.append(name)
-            elif not scale and isinstance(row[0], str):
-                raise Failure(
-                    f"{inputs.parts[0].path}: column {name!r} may list the classes of {proba!r}:"
-                    f" {NAME_THE_SCALE}, and if it does, pass {option('proba_labels', name)}"
-                )
+            rows = list(filter(None, map(_entries, _as_text(head, names).to_pylist())))
+            if not (rows and self._are_classes(rows)):
+                continue
+            if self._agrees(rows[0]):
+                self._sets.append(names)
+            elif not held:
+                self._sets.append(names)
+                self._overrulable.append(names)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that `check` needs."""
+        return [name for names in self._sets for name in names]
 
     def check(self, batch: Batch) -> None:
-        for name in self.names:
-            for row, listed in enumerate(batch.rows[name].to_pylist()):
-                if listed and listed != self._order and _words(listed) != self._order:
-                    raise batch.failure(
-                        row,
-                        f"column {name!r}",
-                        f"lists the classes as {listing(_words(listed))}, but {self._proba!r} is"
-                        f" read as {listing(self._order)}: pass {option('proba_labels', name)}",
+        """Refuse the first row that lists its classes in another order."""
+        for names in self._sets:
+            texts = _as_text(batch.rows, names)
+            for text in texts.unique().to_pylist():
+                if (entries := _entries(text)) and not self._agrees(entries):
+                    where = f"columns {listing(names)}" if names[1:] else f"column {names[0]!r}"
+                    cause = (
+                        f"lists the classes as {listing(entries)}, but {listing(self._proba)} is"
+                        f" read as {listing(self._order)}: {self._cure(batch, names)}"
                     )
+                    raise batch.failure(texts.index(text).as_py(), where, cause)
+
+    def _are_classes(self, rows: list[list[str]]) -> bool:
+        if any(not len(row) == len(set(row)) == len(self._indices) for row in rows):
+            return False
+        seen = {entry for row in rows for entry in row}
+        if seen <= {*self._order, *self._indices}:
+            return True
+        if any(re.fullmatch(r"-?\d*\.\d+(e.*)?", entry) for entry in seen):
+            return False  # These are scores too.
+        are_words = not all(re.match(cells.NUMBER, entry) for entry in seen)
+        return len(seen) == len(self._indices) or (are_words and not self._scale)
+
+    def _agrees(self, entries: list[str]) -> bool:
+        if entries == self._order or (entries == self._indices and set(entries) != {*self._order}):
+            return True
+        named = om.column_sets(entries, self._order)
+        return bool(named) and list(map(named[0].get, entries)) == self._order
+
+    def _cure(self, batch: Batch, names: list[str]) -> str:
+        if all(cells.is_plain_list(batch.rows[name].type) for name in [*names, *self._proba]):
+            cure = f"pass {option('proba_labels', names[0])}"
+            cure += "" if self._scale else f", and {NAME_THE_SCALE}"
+        else:
+            cure = "save each row's numbers in the order of the scale"
+        cure += "; or if these are not its classes, "
+        if names in self._overrulable:
+            return f"{cure}pass {option('columns', self._order)}"
+        return cure + "leave them out of the table"
 
 
-def _words(row: list[object]) -> list[str]:
-    return [cells.word(str(entry)) for entry in row]
+def _holds_lists(column: pa.Array) -> bool:
+    return cells.is_plain_list(column.type) or (
+        cells.is_text(column.type) and cells.holds_rows(column)
+    )
+
+
+def _as_text(rows: pa.RecordBatch, names: list[str]) -> pa.Array:
+    """Return each row's list as one text, so that equal rows need to be read only once."""
+    if len(names) > 1:
+        columns = [rows[name].cast(pa.string()) for name in names]
+        return pc.binary_join_element_wise(*columns, _BETWEEN)
+    column = rows[names[0]]
+    if cells.is_text(column.type):
+        return column.cast(pa.string())
+    return pc.binary_join(column.cast(pa.list_(pa.string())), _BETWEEN)
+
+
+def _entries(text: Any) -> list[str]:
+    if not text:
+        return []
+    if _BETWEEN in text or not cells.spells_list(text):
+        entries = text.split(_BETWEEN)
+    else:
+        entries = ["".join(groups) for groups in _ENTRY.findall(text)]
+    return list(map(_plain, entries))
+
+
+def _plain(entry: str) -> str:
+    """Return one spelling for 2, 2. and 2.0."""
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", cells.word(entry))

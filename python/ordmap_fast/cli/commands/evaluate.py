@@ -68,7 +68,7 @@ def evaluate(
         if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise click.BadParameter("the name must end in .png, .pdf or .svg", param_hint="--plot")
     target = Output(output, output_format, given["input_format"]) if output else None
-    predictions = Predictions(**given, keys={"--by": by})
+    predictions = Predictions(**given, keys={"--by": by}, by_units=paired_test)
     for path in filter(None, (output, plot)):
         refuse_to_clobber(path, predictions.files)
     # The files are opened first, so that a bad path is known before a long read.
