@@ -69,6 +69,9 @@ class Keywords(TypedDict, total=False):
     threads: int | None
 
 
+PART = "_part"
+"""An internal keyword, which `plausibility.as_part` sets."""
+
 DEFAULTS: dict[str, Any] = dict.fromkeys(Keywords.__annotations__)
 DEFAULTS |= {"kind": "proba", "repair": False, "axis": -1, "nan_policy": "raise"}
 _PARAMETERS = [
@@ -96,7 +99,7 @@ def check_flag(value: Any, name: str) -> None:
 
 def checked(keywords: Keywords) -> dict[str, Any]:
     """Return the keywords with their defaults, having checked what can be without the data."""
-    if unknown := keywords.keys() - DEFAULTS.keys():
+    if unknown := keywords.keys() - DEFAULTS.keys() - {PART}:
         raise TypeError(
             f"unexpected keyword argument {min(unknown)!r}; the keywords are {list(DEFAULTS)}"
         )

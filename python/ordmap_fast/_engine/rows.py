@@ -7,6 +7,7 @@ import numpy as np
 from .._intake.frames import gathered
 from .keywords import Keywords
 from .output import check_out, fill
+from .plausibility import judge
 from .request import Recipe
 from .setup import Result
 from .sweep import Sweep
@@ -23,12 +24,14 @@ def one_result(
         fill(sweep, [(out, result.labels)])
         if sweep.place and not isinstance(out, np.ndarray):
             sweep.place.changed(out)
+        judge(sweep)
         return out
     out = _new(sweep, result, matrix.result_order)
     if not sweep.place and (result.labels is None or matrix.has_categories):
         sweep.fill_all([out])
     else:
         fill(sweep, [(out, result.labels)])
+    judge(sweep)
     return _wrapped(sweep, result, out)
 
 
@@ -43,6 +46,7 @@ def named_columns(
     outs = [_new(sweep, result, "F") for result in results.values()]
     labels = [None if coded else result.labels for result in results.values()]
     fill(sweep, list(zip(outs, labels, strict=True)))
+    judge(sweep)
     columns = {}
     for (name, result), out in zip(results.items(), outs, strict=True):
         names = [name.format(entry) for entry in result.names] if result.last_axis else [name]

@@ -15,7 +15,6 @@ from .cores import thread_count
 from .diagnosis import explain
 from .keywords import Keywords
 from .pieces import run_in_order, split
-from .plausibility import refuse_closed_cdf
 from .recall import recall
 from .request import Recipe
 from .setup import scale_given
@@ -47,12 +46,10 @@ class Sweep:
         self.size = math.prod(matrix.shape)
         self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)
         declared = None if labels is None else labels.order
-        kind = keywords.get("kind", "proba")
         if not matrix.width_known:
+            kind = keywords.get("kind", "proba")
             matrix.settle(scale_given(keywords, declared), keywords.get("columns"), declared, kind)
         self.setup = recall(recipe, arguments, matrix, labels is not None, declared, keywords)
-        if kind == "cdf" and not self.setup.scale.named and keywords.get("columns") is None:
-            refuse_closed_cdf([matrix])
 
     def asking(self, recipe: Recipe, **changed: Unpack[Keywords]) -> "Sweep":
         """Return a sweep of the same rows for another recipe."""

@@ -50,6 +50,15 @@ class Scale:
         return self.slots == range(self.size)
 
     @cached_property
+    def sorted_columns(self) -> np.ndarray | None:
+        """The column that each class would have if they were sorted, where that is another one."""
+        try:
+            order = sorted(range(self.size), key=self.classes.__getitem__)
+        except TypeError:  # Nor could a model have sorted them.
+            return None
+        return None if order == sorted(order) else np.argsort(order)
+
+    @cached_property
     def index_type(self) -> np.dtype:
         """The narrowest type that holds every class index and -1."""
         return np.min_scalar_type(-self.size)
@@ -117,9 +126,10 @@ def resolve_scale(
             + keyword("kind")
             + " if they are cumulative"
         )
+    scale = Scale(labels, range(width), named, by_position=True)
     if named and classes is None:
-        _check_sorted(list(labels))
-    return Scale(labels, range(width), named, by_position=True)
+        _check_sorted(scale)
+    return scale
 
 
 def _check_cumulative(labels: Sequence[Any], held: list[Any] | None, width: int, kind: str) -> None:
@@ -133,19 +143,15 @@ def _check_cumulative(labels: Sequence[Any], held: list[Any] | None, width: int,
         )
 
 
-def _check_sorted(declared: list[Any]) -> None:
+def _check_sorted(scale: Scale) -> None:
     """Refuse to read unnamed columns in the labels' order, where a model may have sorted them."""
-    try:
-        in_order = sorted(declared)
-    except TypeError:  # Nor could a model have.
-        return
-    if in_order != declared:
+    if scale.sorted_columns is not None:
         raise ValueError(
             "the labels declare an order that is not the sorted one, and no names say which class"
             " each column holds: pass "
-            + keyword("columns", in_order)
+            + keyword("columns", sorted(scale.classes))
             + " if they are sorted, as scikit-learn's are, or "
-            + keyword("columns", declared)
+            + keyword("columns", list(scale.classes))
             + " if they are lowest first"
         )
 

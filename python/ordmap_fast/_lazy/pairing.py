@@ -9,8 +9,11 @@ import dask.array as da
 import numpy as np
 
 from .._backends.plan import THRESHOLD_KINDS
+from .._backends.statistics import PROBABILITIES
 from .._engine.keywords import Keywords, checked
-from .._engine.plausibility import refuse_closed_cdf
+from .._engine.plausibility import as_part, evidence
+from .._engine.request import Context, Figure
+from .._engine.sweep import Sweep
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
 from .._intake.scale import resolve_scale
@@ -39,12 +42,26 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
             resolve_scale(None, options["columns"], order, rows.names, rows.width, options["kind"])
         blocks.keywords = {**keywords, "classes": order}
     stated = (blocks.keywords.get(name) for name in ("classes", "columns", "calibration"))
-    if options["kind"] == "cdf" and all(value is None for value in stated):
-        # One block cannot tell, so they are read until one does: mostly that is the first.
-        refuse_closed_cdf(open_matrix(block.compute(), -1) for block in blocks.each())
-        if (rows := open_matrix(blocks.no_rows, -1)).width_known:
-            blocks.keywords = {**keywords, "columns": range(rows.width + 1)}
+    if options["kind"] in ("cdf", "survival") and all(value is None for value in stated):
+        _judge_bounds(blocks)
+        blocks.keywords = as_part(blocks.keywords)
     return blocks
+
+
+def _judge_bounds(blocks: ArrayBlocks | FrameBlocks) -> None:
+    """One block cannot show a column to be constant, so read on until one shows that it is not."""
+    total = None
+    for block in blocks.each():
+        found = evidence(Sweep(_probabilities, (), None, block.compute(), blocks.keywords))
+        if found is None or not found.suspicions:
+            return
+        total = found if total is None else total + found
+    if total is not None:
+        total.judge()
+
+
+def _probabilities(_: Context) -> Figure:
+    return Figure(PROBABILITIES, axis="classes")
 
 
 def _split_array(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._backends.statistics import LABEL, PROBABILITIES
 from .._engine.keywords import Keywords
 from .._engine.pieces import run_in_order, split
-from .._engine.plausibility import refuse_sorted_columns, sorted_columns
-from .._engine.request import Context, Figure, Recipe, Request, Term
+from .._engine.plausibility import judge
+from .._engine.request import Context, Recipe, Term
 from .._engine.sweep import Sweep
 from .._lazy import block_reducer, check_dimensions
 from .keys import Grouping, grouped
@@ -20,7 +19,6 @@ from .totals import Totals
 
 _SHARE_ENTRIES = 1 << 21
 _SMALL_TABLE = 4096
-_SAMPLE_PIECES, _SAMPLE_ENTRIES = 64, 1 << 14
 
 
 def row_counts(context: Context) -> dict[str, Term]:
@@ -107,14 +105,8 @@ def add_up(
     stored = sum(math.prod(shape) for shape in shapes if shape)
     shares = [(0, size)] if sweep.place else _shares(size, setup.scale.size, stored)
     run_in_order(add_share, shares, min(sweep.threads(converted), len(shares)), take)
-    check_column_order(sweep)
+    judge(sweep)
     return totals_of(sweep, total, weights is not None, grouping)
-
-
-def check_column_order(sweep: Sweep) -> None:
-    """Refuse columns that were taken by position, if the labels show that they are sorted."""
-    if sweep.labels is not None and sorted_columns(sweep.setup.scale) is not None:
-        refuse_sorted_columns(sweep.setup.scale, *_sample(sweep))
 
 
 def _grouping(sweep: Sweep, columns: Mapping[Any, Any], spare: int) -> Grouping:
@@ -152,23 +144,3 @@ def totals_of(sweep: Sweep, tables: list[Any], weighted: bool, grouping: Groupin
     values = None if stepwise else tuple(context.positions.tolist())
     keys = grouping.keys if grouping else {}
     return Totals(named, tuple(sweep.setup.scale.classes), values, weighted, keys)
-
-
-def _labelled_rows(_: Context) -> Request:
-    return Request({"label": Figure(LABEL), "proba": Figure(PROBABILITIES, axis="classes")})
-
-
-def _sample(sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
-    """Return the class indices and uncalibrated probabilities of rows from all over the input."""
-    sweep = sweep.asking(_labelled_rows, classes=sweep.setup.scale.classes, calibration=None)
-    size, length = sweep.size, max(32, _SAMPLE_ENTRIES // _SAMPLE_PIECES // sweep.matrix.width)
-    step = max(size // _SAMPLE_PIECES, 1) if size > length * _SAMPLE_PIECES else size + 1
-    length = length if step <= size else size + 1
-    starts, parts = range(0, size, step), [sweep.new_outs(0, float)]
-    for start, stop in (
-        p for s in starts for p in split(s, min(s + length, size), sweep.cuts, size)
-    ):
-        parts.append(sweep.new_outs(stop - start, float))
-        sweep.fill(start, stop, parts[-1])
-    labels, proba = map(np.concatenate, zip(*parts, strict=True))
-    return labels[labels >= 0].astype(np.intp), proba[labels >= 0]

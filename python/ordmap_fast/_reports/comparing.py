@@ -13,6 +13,7 @@ from .._backends.plan import IGNORED
 from .._backends.statistics import LABEL
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.pieces import run_in_order, split
+from .._engine.plausibility import judge
 from .._engine.request import Context, Figure, Request, one_number
 from .._engine.sweep import Sweep
 from .._errors import RowError
@@ -20,7 +21,7 @@ from .._intake import Column
 from .._rows.calling import required
 from .._rows.decisions import ord_map_figure
 from .._rows.scores import brier_figure, crps_figure, log_loss_figure
-from .adding import check_column_order, totals_of
+from .adding import totals_of
 from .differences import Differences, ModelComparison
 from .keys import Grouping, grouped, key_columns, listed
 from .lineup import lined_up
@@ -111,7 +112,7 @@ def _compare(
     run_in_order(work, split(0, first.size, cuts, longest), first.threads(True), take)
     for name, sweep in sweeps.items():
         with blaming(name):
-            check_column_order(sweep)
+            judge(sweep)
 
     rows = Dense({name: np.array([value], float) for name, value in total.items()})
     totals, clusters = totals_of(first, [], weights is not None, None), None

@@ -1,0 +1,137 @@
+"""Numbers that are valid as their `kind`, but are something else if every row has one pattern.
+
+One row without the pattern rules the mix-up out. That is nearly always the first, so these checks
+need no sample: they read on only for as long as the input looks wrong.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+
+from .._backends.blocks import as_matrix
+from .._backends.plan import NEGATIVE_FLOOR
+from .._errors import keyword
+from .._intake.matrix import rounding_error
+from .pieces import split
+from .sweep import Sweep
+
+_ENTRIES_AT_ONCE = 1 << 16
+_ROUNDING = 1e-6
+
+# The values of each cumulative kind below the lowest class, and above the highest.
+_BOUNDS = {
+    "cdf": (0.0, 1.0),
+    "survival": (1.0, 0.0),
+    "coral": (math.inf, -math.inf),
+    "corn": (math.inf, -math.inf),
+}
+
+
+@dataclass(frozen=True)
+class ProbabilitiesAsLogits:
+    """Logits that are probabilities already, and would get a second softmax."""
+
+    def count(self, rows: np.ndarray) -> int | None:
+        """Return how many rows show the mix-up, or None if one rules it out."""
+        if rows[0, 0] < NEGATIVE_FLOOR or rows[0, 0] > 2:  # Most logits need no more than this.
+            return None
+        with np.errstate(all="ignore"):
+            off = abs(rows.sum(axis=1, dtype=float) - 1) > rounding_error(rows.shape[1]) + _ROUNDING
+        if off.any() or (rows < NEGATIVE_FLOOR).any():
+            return None
+        # A uniform row means the same either way.
+        return int(np.count_nonzero(rows.max(axis=1) > rows.min(axis=1)))
+
+    def message(self) -> str:
+        return (
+            "every row of these logits sums to 1 and has no negative value, so they look like"
+            " probabilities: pass "
+            + keyword("kind", "proba")
+            + ". If they are logits, subtract 1 from all of them, which changes no result"
+        )
+
+
+@dataclass(frozen=True)
+class ColumnAtBound:
+    """A cumulative column that is no threshold, and would add a class to the scale."""
+
+    kind: str
+    width: int
+    is_last: bool
+
+    @property
+    def bound(self) -> float:
+        return _BOUNDS[self.kind][self.is_last]
+
+    def count(self, rows: np.ndarray) -> int | None:
+        """Return how many rows show the mix-up, or None if one rules it out."""
+        column = rows[:, -1 if self.is_last else 0]
+        if ((column < self.bound - _ROUNDING) | (column > self.bound + _ROUNDING)).any():
+            return None
+        return int(np.count_nonzero(~np.isnan(column)))
+
+    def message(self) -> str:
+        place, end = ("last", "highest") if self.is_last else ("first", "lowest")
+        cure = "leave it out"
+        if self.kind == "cdf" and self.is_last:
+            cure = "pass " + keyword("classes", range(self.width))
+        return (
+            f"the {place} column of these {self.kind} values is {self.bound:g} in every row. If it"
+            f" only marks the end of a scale of {self.width} classes, "
+            + cure
+            + f"; if the {end} of {self.width + 1} classes has no probability, pass "
+            + keyword("classes", range(self.width + 1))
+        )
+
+
+WrongKind = ProbabilitiesAsLogits | ColumnAtBound
+
+
+def wrong_kinds(sweep: Sweep) -> Sequence[WrongKind]:
+    """Return the mix-ups that the keywords of a call leave possible."""
+    keywords = sweep.keywords
+    kind = keywords.get("kind")
+    if kind == "logits":
+        return (ProbabilitiesAsLogits(),)
+    if kind not in _BOUNDS or sweep.setup.scale.named:
+        return ()
+    if keywords.get("columns") is not None or keywords.get("calibration") is not None:
+        return ()  # These state the number of classes too.
+    return _columns_at_bounds(kind, sweep.matrix.width)
+
+
+@lru_cache
+def _columns_at_bounds(kind: str, width: int) -> Sequence[WrongKind]:
+    if width == 1:  # It is the one threshold of two classes, or there would be no scale.
+        return ()
+    return ColumnAtBound(kind, width, is_last=True), ColumnAtBound(kind, width, is_last=False)
+
+
+def rows_showing(mix_ups: Sequence[WrongKind], sweep: Sweep) -> dict[WrongKind, int]:
+    """Return the mix-ups that no row rules out, and how many rows show each."""
+    counts = dict.fromkeys(mix_ups, 0)
+    if not counts:
+        return counts
+    for rows in _pieces(sweep):
+        for mix_up in list(counts):
+            count = mix_up.count(rows)
+            if count is None:
+                del counts[mix_up]
+            else:
+                counts[mix_up] += count
+        if not counts:
+            break
+    return counts
+
+
+def _pieces(sweep: Sweep) -> Iterator[np.ndarray]:
+    """Yield the numbers as they were given: the first row alone, and then the rest."""
+    matrix = sweep.matrix
+    first = [(0, 1)] if sweep.size else []
+    rest = split(1, sweep.size, matrix.cuts, 1 + _ENTRIES_AT_ONCE // matrix.width)
+    for start, stop in chain(first, rest):
+        yield as_matrix(matrix.read(start, stop), slice(0, stop - start))
