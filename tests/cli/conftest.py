@@ -12,7 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 from ordmap_fast.cli.commands import ordmap
-from ordmap_fast.cli.formats import delimited, json_lines, part
+
+STORED_ROWS = 170
+"""The rows in each row group or stored batch of a saved file."""
 
 
 class Command:
@@ -47,9 +49,7 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def small_batches(monkeypatch):
     """Make a few hundred rows a large file."""
-    monkeypatch.setattr(part, "BATCH_BYTES", 2000)
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(json_lines, "BLOCK_BYTES", 1000)
+    monkeypatch.setenv("ORDMAP_BATCH_BYTES", "2000")
 
 
 @pytest.fixture
@@ -80,13 +80,13 @@ def save():
         path = Path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.suffix == ".parquet":
-            pq.write_table(table, path)
+            pq.write_table(table, path, row_group_size=STORED_ROWS)
         elif path.suffix == ".npy":
             np.save(path, pl.DataFrame(table).to_numpy(structured=True))
         elif path.suffix in (".arrow", ".arrows"):
             new = pa.ipc.new_file if path.suffix == ".arrow" else pa.ipc.new_stream
             with new(path, table.schema) as writer:
-                writer.write_table(table)
+                writer.write_table(table, STORED_ROWS)
         else:
             text = pl.DataFrame(table).write_csv(separator="\t" if ".tsv" in name else ",")
             text = pl.DataFrame(table).write_ndjson() if ".json" in name else text

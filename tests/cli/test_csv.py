@@ -277,7 +277,7 @@ def test_a_cell_may_hold_lines_that_look_like_rows(run):
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 def test_a_tsv_may_enclose_its_cells(run, load, monkeypatch, quoting):
-    monkeypatch.setattr(quotes, "BLOCK_CHARACTERS", 7)
+    monkeypatch.setenv("ORDMAP_BATCH_BYTES", "160")
     notes = ['"Great" film', "a\tb", 'one\n"two"\n\nthree', '12"', "plain"]
     with open("in.tsv", "w", newline="", encoding="utf-8-sig") as file:
         rows = [["note", "p0", "p1"], *([note, 0, 1] for note in notes)]

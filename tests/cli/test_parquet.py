@@ -94,7 +94,7 @@ PREFIXED = {"use_dictionary": False, "column_encoding": {"a.b": "DELTA_BYTE_ARRA
     ids=["text", "nulls", "groups", "plain", "prefixed", "list", "struct", "numbers"],
 )
 def test_short_first_rows_do_not_make_a_batch_huge(run, monkeypatch, short, long, options):
-    monkeypatch.setattr(part, "BATCH_BYTES", 100_000)
+    monkeypatch.setenv("ORDMAP_BATCH_BYTES", "100000")
     table = pa.table({"a.b": [short] * 300 + [long] * 500})
     pq.write_table(table, "in.parquet", **options)
     batches = [
@@ -112,6 +112,6 @@ def test_texts_that_have_no_dictionary_form_are_read(run, save, load, parity):
 
 
 def test_one_long_text_does_not_make_every_batch_tiny(run, monkeypatch):
-    monkeypatch.setattr(part, "BATCH_BYTES", 100_000)
+    monkeypatch.setenv("ORDMAP_BATCH_BYTES", "100000")
     pq.write_table(pa.table({"a": [LONG] + ["b"] * 10_000}), "in.parquet")
     assert len(list(parquet.open_part(Path("in.parquet")).read(part.ReadRequest(["a"])))) <= 3

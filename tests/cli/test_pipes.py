@@ -87,9 +87,9 @@ def test_the_final_reading_keeps_nothing():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
 @pytest.mark.parametrize("name", ["csv", "arrows"])
-def test_an_endless_stream_is_scored_until_the_pipe_closes(name):
-    small = "from ordmap_fast.cli.formats import delimited; delimited.BLOCK_BYTES = 1 << 16"
-    command = [sys.executable, "-c", f"{small}; from ordmap_fast.cli import main; main()"]
+def test_an_endless_stream_is_scored_until_the_pipe_closes(monkeypatch, name):
+    monkeypatch.setenv("ORDMAP_BATCH_BYTES", str(1 << 17))
+    command = [sys.executable, "-m", "ordmap_fast.cli"]
     command += f"score - -o - --output-format {name} --backend numpy".split()
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, bufsize=0, **pipes) as process:

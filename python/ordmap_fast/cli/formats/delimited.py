@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordmap_fast.cli.formats import quotes
+from ordmap_fast.cli.formats.batch_size import batch_bytes
 from ordmap_fast.cli.formats.layout import TextLayout, TextOptions, find_layout
 from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
-
-BLOCK_BYTES = 8 << 20
 
 
 class Progress(NamedTuple):
@@ -53,6 +52,11 @@ def open_stream(path: Path, open_bytes: Opener, options: TextOptions) -> Part:
     return Part(path, schema, read, layout.separator, named=not options.no_header)
 
 
+def _block_bytes() -> int:
+    """How much text is parsed at once. Its columns take up to twice as much."""
+    return batch_bytes() // 2
+
+
 def _head(text: TextIO, options: TextOptions) -> tuple[pa.Schema, TextLayout]:
     lines = list(islice(text, (options.skip_lines or 0) + 200))
     if options.quotes == "escaped":
@@ -76,10 +80,10 @@ def _read_blocks(
         text.readline()
     header, done = (layout.header_start + 1, layout.header_text), 0
     rows = quotes.Lines(layout.header_end + 1, text)
-    table = layout.separator, len(schema)
-    for block, literal in quotes.checked_blocks(header, rows, *table, options.quotes, BLOCK_BYTES):
+    table, size = (layout.separator, len(schema)), _block_bytes()
+    for block, literal in quotes.checked_blocks(header, rows, *table, options.quotes, size):
         data, plain = block.encode(), None
-        if layout.separator != ";" and len(data) >= BLOCK_BYTES:
+        if layout.separator != ";" and len(data) >= size:
             from ordmap_fast.cli.formats import plain_lines
 
             plain = plain_lines.rows_of(data, schema.names, layout.separator, request)
@@ -129,8 +133,8 @@ def _rest(source: pa.NativeFile, path: Path, done: Progress) -> pa.NativeFile:
     if stream.seekable():
         stream.seek(done.offset)
     else:
-        for start in range(0, done.offset, BLOCK_BYTES):
-            stream.read_buffer(min(BLOCK_BYTES, done.offset - start))
+        for start in range(0, done.offset, _block_bytes()):
+            stream.read_buffer(min(_block_bytes(), done.offset - start))
     return stream
 
 
@@ -152,7 +156,7 @@ def _read(
             size = path.stat().st_size
             file = io.BufferedReader(_decompressed(source, path)) if _is_gzip(path) else source
             for batch, offset in plain_lines.read(
-                file, schema.names, layout.separator, layout.header_end, BLOCK_BYTES, request
+                file, schema.names, layout.separator, layout.header_end, _block_bytes(), request
             ):
                 if not len(batch):
                     return
@@ -170,7 +174,7 @@ def _read(
 
 def _with_long_rows(read: Callable[[int], Batches]) -> Batches:
     """Arrow stops at a row that is longer than its blocks. It starts again with larger ones."""
-    block_size, given = BLOCK_BYTES // 4, 0  # It reads dozens of blocks ahead.
+    block_size, given = _block_bytes() // 4, 0  # It reads dozens of blocks ahead.
     while True:
         seen = 0
         try:
@@ -191,7 +195,7 @@ def _with_long_rows(read: Callable[[int], Batches]) -> Batches:
 
 
 def _is_large(path: Path) -> bool:
-    return path.stat().st_size > 2 * BLOCK_BYTES
+    return path.stat().st_size > 2 * _block_bytes()
 
 
 def _read_any(

@@ -8,12 +8,12 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordmap_fast.cli.formats.batch_size import rows_per_batch
 from ordmap_fast.cli.formats.part import (
     Batches,
     Opener,
     Part,
     ReadRequest,
-    rows_per_batch,
     size_of,
     without_views,
 )
@@ -41,9 +41,11 @@ def open_part(path: Path) -> Part:
 
 def open_stream(path: Path, open_bytes: Opener) -> Part:
     def read(request: ReadRequest) -> Batches:
-        for batch in pa.ipc.open_stream(open_bytes(request.is_final)):
-            batch.validate()
-            yield batch, 0.0
+        for stored in pa.ipc.open_stream(open_bytes(request.is_final)):
+            stored.validate()
+            rows = rows_per_batch(len(stored), size_of(stored))
+            for start in range(0, len(stored), rows):
+                yield stored.slice(start, rows), 0.0
 
     return Part(path, pa.ipc.open_stream(open_bytes(False)).schema, read)
 

@@ -1,6 +1,7 @@
 """JSON Lines: an object for each row."""
 
 import gzip
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
@@ -10,9 +11,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.json
 
+from ordmap_fast.cli.formats.batch_size import batch_bytes
 from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
 
-BLOCK_BYTES = 4 << 20
 IN_A_STREAM = "in a stream, the first lines settle the keys and their types: save it as a file"
 
 
@@ -22,8 +23,11 @@ def open_part(path: Path, compressed: bool) -> Part:
     def blocks(is_final: bool = False) -> Iterator[tuple[int, bytes, float]]:
         size = path.stat().st_size
         with path.open("rb") as file:
-            for line, block in _blocks(gzip.GzipFile(fileobj=file) if compressed else file):
-                yield line, block, file.tell() / size
+            try:
+                for line, block in _blocks(gzip.GzipFile(fileobj=file) if compressed else file):
+                    yield line, block, file.tell() / size
+            except zlib.error as error:
+                raise ValueError(f"the compressed data is damaged ({error})") from error
 
     return _part(path, blocks, _schema(blocks()), "ignore")
 
@@ -49,7 +53,7 @@ def _part(path: Path, blocks: Callable[[bool], Iterator], schema: pa.Schema, oth
 def _blocks(file: BinaryIO | gzip.GzipFile) -> Iterator[tuple[int, bytes]]:
     """Whole lines, after the number of the first."""
     line = 1
-    while block := file.read(BLOCK_BYTES) + file.readline():
+    while block := file.read(batch_bytes() // 4) + file.readline():
         if not block.isspace():
             yield line, block
         line += block.count(b"\n")

@@ -11,14 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ordmap_fast.cli.formats import int96, parquet_batches, spark_schema
-from ordmap_fast.cli.formats.part import (
-    BATCH_BYTES,
-    Batches,
-    Part,
-    ReadRequest,
-    size_of,
-    without_views,
-)
+from ordmap_fast.cli.formats.batch_size import batch_bytes
+from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, size_of, without_views
 from ordmap_fast.cli.formats.write_behind import write_behind
 
 SAMPLE_ROWS = 4096
@@ -81,7 +75,7 @@ def _open(
         source,
         metadata=footer,
         # A buffer keeps a huge row group from being loaded at once.
-        buffer_size=max(1 << 16, min(1 << 20, BATCH_BYTES // max(footer.num_columns, 1))),
+        buffer_size=max(1 << 16, min(1 << 20, batch_bytes() // max(footer.num_columns, 1))),
         pre_buffer=False,
         page_checksum_verification=True,
         coerce_int96_timestamp_unit=int96_unit,
@@ -106,7 +100,7 @@ def _row_groups(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterato
     for batch in batches:
         group.append(batch if batch.schema == schema else batch.cast(schema))
         size += size_of(batch)
-        if size >= BATCH_BYTES // 2:
+        if size >= batch_bytes() // 2:
             yield pa.Table.from_batches(group)
             group, size = [], 0
     if group:

@@ -7,8 +7,6 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-BATCH_BYTES = 16 << 20
-
 Batches = Iterator[tuple[pa.RecordBatch, float]]
 """Batches in file order, each with the share of the file that has been read."""
 
@@ -99,8 +97,3 @@ def size_of(batch: pa.RecordBatch) -> int:
     """The bytes that the rows hold on to, without the categories, which all batches share."""
     own = (c.indices if pa.types.is_dictionary(c.type) else c for c in batch.columns)
     return sum(column.get_total_buffer_size() for column in own)
-
-
-def rows_per_batch(rows: int, size: int) -> int:
-    """How many rows fill a batch, if `rows` of them take `size` bytes."""
-    return max(1, min(BATCH_BYTES * rows // max(size, 1), 1 << 18))

@@ -13,7 +13,8 @@ from typing import NamedTuple, TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-BLOCK_CHARACTERS = 1 << 20
+from ordmap_fast.cli.formats.batch_size import batch_bytes
+
 LONGEST_CELL = 128 << 20
 INSIDE = r'(?:[^"]++|"")*+'
 ESCAPED_INSIDE = r'(?:[^"\\]++|\\(?s:.))*+'
@@ -109,7 +110,7 @@ def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[
     plain_cells = rf'^(?:[^"]*[{edge}])?(?:"(?:[^"\n]|"")*"[{edge}](?:[^"]*[{edge}])?)*$'
 
     line, file = lines
-    while block := file.read(BLOCK_CHARACTERS) + file.readline():
+    while block := file.read(batch_bytes() // 16) + file.readline():
         at = counted = 0
         is_plain = '"' not in block or _matches(block, plain_cells)
         while not is_plain and (found := next_doubt.match(block, at)):

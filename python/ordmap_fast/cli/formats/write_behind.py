@@ -6,7 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import BinaryIO
 
-CHUNK_BYTES = 2 << 20
+from ordmap_fast.cli.formats.batch_size import batch_bytes
+
 CHUNKS_WAITING = 4
 
 
@@ -19,12 +20,13 @@ class Sink:
         self._file, self._worker = file, worker
         self._pieces: list[bytes] = []
         self._size = 0
+        self._chunk_bytes = batch_bytes() // 8
         self._writes: deque[Future[None]] = deque()
 
     def write(self, piece: bytes) -> None:
         self._pieces.append(piece)
         self._size += len(piece)
-        if self._size >= CHUNK_BYTES:
+        if self._size >= self._chunk_bytes:
             self.hand_over(CHUNKS_WAITING)
 
     def hand_over(self, waiting: int) -> None:
