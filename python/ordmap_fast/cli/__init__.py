@@ -18,4 +18,5 @@ def main() -> None:
     except (ImportError, OSError) as error:
         sys.exit(f"Error: {error}")
     finally:
+        process.drop_unwritable_output()
         gc.freeze()  # Spares the exit a search of every imported module for garbage.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shutil
 import sys
 import tempfile
@@ -17,14 +18,14 @@ import pyarrow as pa
 
 from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure, blaming
-from ordmap_fast.cli.formats import npy
+from ordmap_fast.cli.formats import notes, npy
 from ordmap_fast.cli.formats.by_suffix import FORMATS, format_of
 from ordmap_fast.cli.formats.layout import TextOptions
 from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, with_column
+from ordmap_fast.cli.formats.temporary import removed_afterwards
 from ordmap_fast.cli.managed_tables import refuse_managed
 from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 
-NOTES = {".crc", ".json", ".log", ".md", ".txt", ".yaml", ".yml"}
 LABEL_COLUMN = "label"
 
 
@@ -32,7 +33,7 @@ def open_parts(
     paths: Sequence[Path], name: str | None, text: TextOptions, label_file: Path | None
 ) -> list[Part]:
     """`name` is that of the format, where the suffixes are not to tell it."""
-    files = [(file, path) for path in paths for file in _files_of(path)]
+    files = [(file, path) for path in paths for file in _files_of(path, name, text)]
     for path, count in Counter(file.resolve() for file, _ in files).items():
         if count > 1:
             raise Failure(f"{path} is given {count} times")
@@ -52,21 +53,29 @@ def natural_order(name: object) -> list[str | int]:
     return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
 
 
-def _files_of(path: Path) -> list[Path]:
+def _files_of(path: Path, name: str | None, text: TextOptions) -> list[Path]:
     if path == DASH:
         return [path]
     with blaming(path):
         found = list(_files_below(path)) if path.is_dir() else [path]
-        files = [file for file in found if file == path or file.suffix.lower() not in NOTES]
+        files = [file for file in found if file == path or not notes.is_named_as_a_note(file)]
         # Spark's JSON Lines end in .json, and so do the notes beside other data.
-        files = files or [file for file in found if file.suffix.lower() == ".json"]
+        if not any(file.stat().st_size for file in files):
+            files += [file for file in found if file != path and file.suffix.lower() == ".json"]
         refuse_managed([path, *files])
     for file in files:
         if not file.is_file():
             raise Failure(f"{file}: this is not a regular file; a pipe is read as -")
     if not files:
         raise Failure(f"{path} holds no files to read")
-    return files
+    if len(files) == len(found):
+        return found
+
+    first = next((file for file in files if file.stat().st_size), None)
+    columns = set(_open(first, name, text).schema.names) if first else set()
+    data = set(files)
+    with blaming(path):
+        return [file for file in found if file in data or notes.holds_rows(file, columns)]
 
 
 def _open(file: Path, name: str | None, text: TextOptions) -> Part:
@@ -88,8 +97,9 @@ def _open_standard_input(name: str, text: TextOptions) -> Part:
     if found.open_stream:
         source = StandardInput(sys.stdin.buffer)
         return found.open_stream(NAME, source.open, text)
-    scratch = tempfile.TemporaryDirectory(prefix="ordmap-", ignore_cleanup_errors=True)
-    saved = Path(click.get_current_context().with_resource(scratch), f"input.{name}")
+    saved = Path(tempfile.gettempdir(), f"ordmap-{secrets.token_hex(8)}.{name}")
+    click.get_current_context().with_resource(removed_afterwards(saved))
+    saved.touch(0o600, exist_ok=False)
     with saved.open("wb") as file:
         shutil.copyfileobj(sys.stdin.buffer, file)
     return replace(found.open_part(saved, text), path=NAME)

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import io
+import os
 import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -17,6 +18,7 @@ class _WithoutPandas:
 
 
 def tune() -> None:
+    _stand_in_for_closed_streams()
     sys.meta_path.insert(0, _WithoutPandas())
     # Imports make most of the objects, and none of them is garbage.
     gc.set_threshold(50_000)
@@ -26,6 +28,28 @@ def tune() -> None:
     # A name that the terminal's encoding lacks is spelled out, as on stderr.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Python has None for a closed stream, and the next file opened would get its number.
+
+    The stand-ins for input and output are opened the wrong way round, so that using one is an
+    ordinary error. Messages go nowhere.
+    """
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(os.open(os.devnull, os.O_WRONLY), "r")
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", errors="backslashreplace")
+
+
+def drop_unwritable_output() -> None:
+    """After a failed write, Python would fail again when it flushes at its exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _keep_freed_memory() -> None:

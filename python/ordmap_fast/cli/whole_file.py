@@ -2,27 +2,38 @@
 
 import os
 import secrets
-import signal
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from ordmap_fast.cli.errors import Failure, blaming
+from ordmap_fast.cli.formats.temporary import removed_afterwards
 from ordmap_fast.cli.standard_input import DASH
 
 OPEN_FILES = "/proc/self/fd"
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def refuse_to_clobber(output: Path, inputs: Iterable[Path]) -> None:
     """Stop if `output` is an input under any name, or would be read as a part the next time."""
-    for path in inputs if output != DASH else ():
-        if output.exists() and path.exists() and output.samefile(path):
-            raise Failure(f"{output} is also an input: choose another output")
-        if path.is_dir() and output.resolve().is_relative_to(path.resolve()):
+    written = _identity(output, sys.stdout)
+    for path in inputs:
+        if written and written == _identity(path, sys.stdin):
+            name = "standard output" if output == DASH else output
+            raise Failure(f"{name} is also an input: choose another output")
+        if output != DASH and path.is_dir() and output.resolve().is_relative_to(path.resolve()):
             raise Failure(f"{output} is inside the input folder {path}: choose another output")
+
+
+def _identity(path: Path, stream: TextIO) -> tuple[int, int] | None:
+    """What all names of a regular file share. For `-`, the file is the one behind `stream`."""
+    try:
+        status = os.fstat(stream.fileno()) if path == DASH else path.stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 @contextmanager
@@ -32,18 +43,15 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     if target.exists() and not target.is_file():
         raise Failure(f"{path} is not a regular file")
     partial = target.with_name(f".ordmap-{secrets.token_hex(6)}.partial")
-    with blaming(path), _exiting_on_signals():
-        try:
-            with _new_file(partial) as file:
-                if target.exists() and os.name == "posix":
-                    _copy_access(target.stat(), file.fileno())
-                yield file
-                file.flush()
-                if target.exists():  # Else a power cut could lose both the old file and the new.
-                    os.fsync(file.fileno())
-            os.replace(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
+    with blaming(path), removed_afterwards(partial):
+        with _new_file(partial) as file:
+            if target.exists() and os.name == "posix":
+                _copy_access(target.stat(), file.fileno())
+            yield file
+            file.flush()
+            if target.exists():  # Else a power cut could lose both the old file and the new.
+                os.fsync(file.fileno())
+        os.replace(partial, target)
 
 
 def _copy_access(earlier: os.stat_result, descriptor: int) -> None:
@@ -70,21 +78,3 @@ def _new_file(path: Path) -> Iterator[BinaryIO]:
         if nameless is not None:
             # The path is absolute. A descriptor only makes Python call linkat, which follows links.
             os.link(f"{OPEN_FILES}/{nameless}", path, src_dir_fd=nameless)
-
-
-@contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """Turn a polite kill into an exception, so that `finally` blocks run."""
-
-    def leave(number: int, frame: object) -> None:
-        raise SystemExit(128 + number)
-
-    # A signal that is ignored, as SIGHUP is under nohup, stays so.
-    deadly = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
-    for number in deadly:
-        signal.signal(number, leave)
-    try:
-        yield
-    finally:
-        for number in deadly:
-            signal.signal(number, signal.SIG_DFL)

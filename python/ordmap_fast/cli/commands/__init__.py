@@ -1,6 +1,5 @@
 """The commands and their options. Heavy imports wait until a command runs, to keep --help quick."""
 
-import os
 import sys
 from typing import Any
 
@@ -17,14 +16,14 @@ from ordmap_fast.cli.errors import Failure, as_flags
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
         except KeyboardInterrupt:
             click.echo("Interrupted", err=True)
             ctx.exit(130)  # Click's own status, 1, would pass for bad input.
         except BrokenPipeError:
-            # The reader has what it wants. Python would fail again on flushing at its exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(141)
+            ctx.exit(141)  # The reader has what it wants.
         except (ImportError, MemoryError, OSError, ValueError) as error:
             raise Failure(as_flags(error) or type(error).__name__) from error
 

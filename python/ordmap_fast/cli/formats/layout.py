@@ -11,6 +11,7 @@ from ordmap_fast.cli.formats import quotes
 SEPARATORS = "\t;|,"
 FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
 R_VALUES = ("", "NA", "NaN", "Inf", "-Inf")
+MISSING_WORDS = {"na", "n/a", "nan", "none", "null", "nil", "missing", "unknown", "inf"}
 
 
 class TextOptions(NamedTuple):
@@ -31,6 +32,8 @@ class TextLayout(NamedTuple):
     """How many lines come before the header."""
     header_end: int
     """How many lines come before the data."""
+    rows: list[list[str]]
+    """The sampled rows below the header."""
     doubt: str = ""
     """Why the header cannot be matched to the rows."""
 
@@ -48,14 +51,37 @@ def find_layout(lines: list[str], options: TextOptions) -> TextLayout:
         raise ValueError("no table of two or more columns was found: pass --separator")
     if best.doubt:
         raise ValueError(f"line {best.header_end}: {best.doubt}")
-    fractions = sum(bool(FRACTION.fullmatch(name.strip())) for name in best.header)
-    if fractions > 1 and options.skip_lines is None:
+    if options.skip_lines is None and _may_be_data(best.header, best.rows):
         raise ValueError(
             f"line {best.header_end} holds numbers, and no header above it names all"
             f" {len(best.header)} columns: pass --no-header, or if that line is the header,"
             f" --skip-lines {best.header_end - 1}"
         )
     return best
+
+
+def _may_be_data(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether the line taken for the header could be the first row of a file that has none.
+
+    Fractions suggest so, but they may also be the classes of a scale. Then they are in order, and
+    the line differs from the rows in having a name, such as `id`, above a column of numbers.
+    """
+    cells = [cell.strip() for cell in header]
+    fractions = [float(cell.replace(",", ".")) for cell in cells if FRACTION.fullmatch(cell)]
+    if len(fractions) < 2:
+        return False
+    rising = sorted(set(fractions))
+    if fractions not in (rising, rising[::-1]):
+        return True
+    columns = zip(cells, *(row for row in rows if len(row) == len(cells)), strict=True)
+    return not any(_is_name_above_numbers(top, below) for top, *below in columns)
+
+
+def _is_name_above_numbers(top: str, below: list[str]) -> bool:
+    if not top[:1].isalpha() or top.lower() in MISSING_WORDS:
+        return False
+    filled = [cell for cell in below if cell.strip() not in R_VALUES]
+    return bool(filled) and all(map(quotes.NUMBER.fullmatch, filled))
 
 
 def _best_layout(lines: list[str], separators: str, options: TextOptions) -> TextLayout | None:
@@ -82,7 +108,7 @@ def _layout(
     width = mode(width for width, _ in tabular)
     if options.no_header:
         evenness = sum(len(row) == width for row, _, _ in rows) / len(rows)
-        return TextLayout(evenness, separator, [""] * width, "", skipped, skipped)
+        return TextLayout(evenness, separator, [""] * width, "", skipped, skipped, [])
     usually_filled = mode(filled for _, filled in tabular)
     start = 0
     for i, (row, filled, end) in enumerate(rows):
@@ -94,9 +120,8 @@ def _layout(
             alike = is_short + sum(len(other) == len(header) for other, _, _ in rows)
             text = "".join(lines[skipped + start : skipped + end])
             doubt = _doubt_of_row_names(below) if is_short else ""
-            return TextLayout(
-                alike / len(rows), separator, header, text, skipped + start, skipped + end, doubt
-            )
+            place = skipped + start, skipped + end
+            return TextLayout(alike / len(rows), separator, header, text, *place, below, doubt)
         start = end
     return None
 
