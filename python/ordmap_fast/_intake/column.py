@@ -4,12 +4,17 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import count
 from numbers import Number
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+
+_ROUNDING = 1e-6
+_NEGLIGIBLE = 1e-3  # No value counts as 0 that is more than this share of the largest.
+_PIECE_ROWS = 1 << 16
 
 
 class Factor(NamedTuple):
@@ -47,7 +52,28 @@ class Column(ABC):
         """Return the input's memory, which an output must not overlap."""
 
     def numbers(self, start: int, stop: int) -> np.ndarray:
-        """Return rows start..stop as float64, with NaN for a missing value."""
+        """Return rows start..stop as float64, with NaN for a missing value.
+
+        A value that is negative only by rounding, as cos(90 degrees) is in float32, becomes 0.
+        """
+        numbers = self._floats(start, stop)
+        negative = numbers < 0
+        if not negative.any():
+            return numbers
+        return np.where(negative & (numbers >= -self._rounding), 0.0, numbers)
+
+    @cached_property
+    def _rounding(self) -> float:
+        """How far below 0 float32 arithmetic may have left a value that should be 0."""
+        size, largest = math.prod(self.shape), 0.0
+        for start in range(0, size, _PIECE_ROWS):
+            piece = self._floats(start, min(start + _PIECE_ROWS, size))
+            largest = max(largest, piece.max(initial=0, where=np.isfinite(piece)))
+        # These rows may be one block of many, so values near 1 are assumed to lie elsewhere.
+        rounding = _ROUNDING * max(largest, 1)
+        return min(rounding, _NEGLIGIBLE * largest) if largest else rounding
+
+    def _floats(self, start: int, stop: int) -> np.ndarray:
         piece = self.read(start, stop)
         if isinstance(piece, Factor):
             values = [np.nan if is_missing(value) else value for value in piece.values]
