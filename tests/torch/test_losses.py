@@ -79,3 +79,36 @@ def test_bad_options_are_named():
         crps_loss(LOG_PROBA, TARGET, reduction="average")
     with pytest.raises(ValueError, match="margin"):
         unimodality_penalty(LOG_PROBA, TARGET, margin=-1)
+
+
+@both_losses
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("classes", [2, 5, 1000])
+def test_probabilities_are_refused(loss, dtype, classes):
+    logits = 3 * torch.randn(64, classes, generator=torch.Generator().manual_seed(0))
+    with pytest.raises(ValueError, match=r"pass the logits, or proba\.log\(\)"):
+        loss(logits.to(dtype).softmax(-1), torch.zeros(64, dtype=torch.long))
+
+
+def test_both_cures_for_rows_that_sum_to_one_work():
+    rows, target = torch.tensor([[0.0, 1.0]]), torch.tensor([1])
+    with pytest.raises(ValueError, match=r"log_softmax\(-1\)"):
+        crps_loss(rows, target)
+    assert crps_loss(rows.log(), target) == 0
+    assert crps_loss(rows.log_softmax(-1), target).item() == pytest.approx(1 / (1 + np.e) ** 2)
+
+
+def test_logits_that_sum_to_one_by_chance_are_taken():
+    target = torch.tensor([1, 1])
+    assert crps_loss(torch.tensor([[0.5, 0.5], [2.0, 2.0]]), target) == 0.25
+    assert crps_loss(torch.tensor([[0.5, 0.5]], dtype=torch.bfloat16), target[:1]) == 0.25
+
+
+@pytest.mark.parametrize(
+    "transform", [lambda f: torch.compile(f, fullgraph=True, backend="eager"), torch.vmap]
+)
+def test_the_check_for_probabilities_does_not_stop_compiled_code(transform):
+    def loss(logits):
+        return crps_loss(logits, torch.ones(logits.shape[:-1], dtype=torch.long), reduction="none")
+
+    assert transform(loss)(torch.zeros(3, 2)).tolist() == [0.25] * 3

@@ -8,14 +8,17 @@ from torch.nn.functional import one_hot
 
 Reduction = Literal["mean", "sum", "none"]
 
+_FLOAT32_ROUNDING = 2e-6
+
 
 def crps_loss(
     log_proba: Tensor, target: Tensor, *, normalize: bool = False, reduction: Reduction = "mean"
 ) -> Tensor:
-    """The sum over the K - 1 thresholds of (F_j - 1{y <= j})^2, as `ordmap_fast.crps`.
+    """The CRPS of the softmax: the sum over the K - 1 thresholds of (F_j - 1{y <= j})^2.
 
     `log_proba` holds log-probabilities or logits, shape (..., K), and `target` class indices,
-    shape (...). `normalize` divides by K - 1.
+    shape (...). `normalize` divides by K - 1. Probabilities are an error, except in compiled or
+    traced code, which cannot look at them.
 
     >>> crps_loss(torch.tensor([[0.125, 0.25, 0.5, 0.125]]).log(), torch.tensor([2]))
     tensor(0.1719)
@@ -52,9 +55,35 @@ def _forecast_and_outcome(log_proba: Tensor, target: Tensor) -> tuple[Tensor, Te
         )
     if target.is_floating_point():
         raise TypeError(f"target must hold integer class indices, not {target.dtype}")
+    if _holds_probabilities(log_proba):
+        raise ValueError(
+            "every row of log_proba is non-negative and sums to 1, as probabilities do, but this"
+            " loss takes a softmax: pass the logits, or proba.log(). If they are logits, pass"
+            " log_proba.log_softmax(-1)"
+        )
     proba = log_proba.softmax(-1, dtype=torch.promote_types(log_proba.dtype, torch.float32))
-    # one_hot refuses an index off the scale without making an accelerator wait for the host.
+    # one_hot refuses an index off the scale.
     return proba, one_hot(target.long(), proba.shape[-1]).cumsum(-1)[..., :-1]
+
+
+def _holds_probabilities(log_proba: Tensor) -> bool:
+    """Whether every row is a distribution, and logits could hardly be so by chance."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    if log_proba.is_cuda and torch.cuda.is_current_stream_capturing():
+        return False
+    dtype = log_proba.dtype if log_proba.is_floating_point() else torch.float32
+    tolerance = max(torch.finfo(dtype).eps, _FLOAT32_ROUNDING)
+    # A row of logits sums to 1 about once in 1 / tolerance, so 16 bits need several rows.
+    if tolerance ** log_proba.shape[:-1].numel() > _FLOAT32_ROUNDING:
+        return False
+    rows = log_proba.detach()
+    try:
+        if rows.min() < 0:
+            return False
+        return bool(((rows.float().sum(-1) - 1).abs() <= tolerance).all())
+    except RuntimeError:  # Under vmap and on the meta device there are no values to look at.
+        return False
 
 
 def _reduce(losses: Tensor, reduction: Reduction) -> Tensor:
