@@ -110,3 +110,26 @@ def test_a_bad_row_in_a_users_own_function_keeps_its_cause(engine):
 def test_a_row_error_that_is_rebuilt_from_its_text_keeps_it():
     with pytest.raises(ValueError, match=r"^proba, row 3: is bad$"):
         raise om.RowError(str(om.RowError(row=3, cause="is bad")))
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "leave_out",
+    [
+        lambda rows: rows.filter(Y != "unknown"),
+        lambda rows: rows.drop_nulls(),
+        lambda rows: rows.join(pl.LazyFrame({"y": L}), on="y"),
+        lambda rows: pl.LazyFrame({"y": L}).join(rows, on="y"),
+        lambda rows: rows.join(pl.LazyFrame({"y": L}), on="y", how="semi"),
+    ],
+)
+def test_a_filter_on_a_score_sees_only_the_rows_that_reach_it(leave_out, engine):
+    rows = leave_out(pl.concat([FRAME, pl.LazyFrame({"y": ["unknown"]})], how="diagonal"))
+    crps = om.crps(Y, NAMED, classes=L)
+    for query in (
+        rows.filter(crps > 0.1),
+        rows.filter(om.score(Y, NAMED, classes=L).struct.field("crps") > 0.1),
+        rows.filter(om.quantile(NAMED, 0.25, classes=L) == "low"),
+        rows.with_columns(crps).filter(pl.col("crps") > 0.1),
+    ):
+        assert query.collect(engine=engine)["y"].to_list() == ["low"]

@@ -12,6 +12,10 @@ from .._engine.request import Recipe
 from .._errors import RowError
 from . import deferred, function_name
 
+# Polars moves a filter ahead of earlier filters and joins, where ours would refuse rows that the
+# query leaves out, unless a part of it is known to raise errors. This part is, and costs nothing.
+_FALLIBLE = pl.lit([False]).list.get(0, null_on_oob=False)
+
 
 def map_rows(
     compute: Callable[..., Any],
@@ -25,7 +29,7 @@ def map_rows(
     if not (y_true is None or isinstance(y_true, pl.Expr)):
         raise TypeError("proba is a Polars expression, so y_true must be one too, such as pl.col()")
     labels = {} if y_true is None else {"y_true": y_true}
-    rows = pl.struct(proba=pl.struct(proba), **labels)  # type: ignore[call-overload]
+    rows = pl.struct(proba=pl.struct(proba), fallible=_FALLIBLE, **labels)  # type: ignore[call-overload]
     work = partial(_compute, partial(compute, recipe, deepcopy(arguments)), deferred(keywords))
     name = function_name(recipe)
     dtype = pl.dtype_of(rows.map_batches(partial(_sample, work, name == "score")))
