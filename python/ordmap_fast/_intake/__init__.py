@@ -13,6 +13,9 @@ from .device import DeviceColumn, DeviceMatrix, place_of
 from .matrix import Matrix, without_axis
 from .mismatch import mismatch
 from .objects import object_matrix
+from .queries import is_query, refuse_query
+from .row_order import arguments_of, check_row_order
+from .tracing import refuse_traced
 from .xarray import aligned, class_axis, is_xarray
 
 __all__ = [
@@ -76,9 +79,13 @@ def open_matrix(proba: Any, axis: int, dim: Any = None) -> Matrix:
         raise TypeError("proba must be one Polars expression, not a list: pass pl.struct(proba)")
     opener = _opener(type(proba), "matrix")  # type: ignore[arg-type]
     if opener is None:
+        refuse_traced(proba, "proba")
         place = place_of(proba)
         return DeviceMatrix(proba, axis, place) if place else object_matrix(proba, axis)
-    return without_axis(opener(proba), axis)
+    matrix = without_axis(opener(proba), axis)
+    if is_query(proba):  # It may be read, but no other argument may pair with it.
+        arguments_of(matrix)["proba"] = proba
+    return matrix
 
 
 def as_column(values: Any, name: str, index: Any = None) -> Column:
@@ -86,6 +93,8 @@ def as_column(values: Any, name: str, index: Any = None) -> Column:
     if is_lazy(values):
         raise TypeError(f"{name} is a Dask collection, but proba is not: compute {name} first")
     opener = _opener(type(values), "column")  # type: ignore[arg-type]
+    refuse_query(values, name)
+    refuse_traced(values, name)
     if opener is None and type(values) is not np.ndarray and (place := place_of(values)):
         return DeviceColumn(values, name, place)
     return array_column(values, name) if opener is None else opener(values, name, index)
@@ -97,8 +106,10 @@ def open_column(values: Any, name: str, matrix: Matrix) -> Column:
     if type(values) is np.ndarray:
         column = ArrayColumn(values, name)
     else:
-        own = aligned(values, name, matrix) if is_xarray(values) else values
-        column = as_column(own, name, matrix.index)
+        values = aligned(values, name, matrix) if is_xarray(values) else values
+        column = as_column(values, name, matrix.index)
+    if type(values) is not np.ndarray or hasattr(matrix, "arguments"):
+        check_row_order(values, name, matrix)
     if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
     raise mismatch(column, matrix)

@@ -11,6 +11,7 @@ from .._backends.blocks import as_floats
 from .._backends.plan import Runs
 from .column import Column, Factor, factorize
 from .matrix import Matrix, is_bfloat16
+from .queries import QUERY_CURE, is_query
 
 _HOST_DEVICES = (1, 3, 11, 13)  # DLPack's codes for ordinary, pinned and managed memory.
 _MANAGED = 13
@@ -23,8 +24,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
         return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
     if hasattr(values, "__dlpack_device__"):
         return _tensor_as_array(values, name)
-    if hasattr(type(values), "collect"):
-        raise TypeError(f"{name} is a lazy query: collect it, or score it in batches")
+    if is_query(values):
+        raise TypeError(f"{name} is a lazy query: {QUERY_CURE}")
     if hasattr(type(values), "toarray"):
         raise TypeError(f"{name} is sparse: pass {name}.toarray()")
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from itertools import filterfalse, product
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .entries import VECTOR_FIELDS
 from .matrix import Matrix, not_numbers
 from .objects import BlankMatrix, object_matrix, row_names
 from .records import holds_lists, parallel_matrix, record_matrix
+from .row_order import refuse_shuffled
 from .scale import Scale
 
 _NULLABLE = (pd.arrays.BooleanArray, pd.arrays.FloatingArray, pd.arrays.IntegerArray)
@@ -203,7 +204,7 @@ def pandas_column(values: Any, name: str, index: Any) -> Column:
             raise ValueError(f"{name} must be one column, not a frame of shape {values.shape}")
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series) and index is not None:
-        _refuse_shuffled(values.index, index, name)
+        refuse_shuffled(values.index, name, index, "proba")
     values = _unmasked(_values(values))
     if isinstance(values, pd.Categorical):
         categories = values.categories.tolist()
@@ -223,21 +224,3 @@ def _values(series: Any) -> Any:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM":
         return series.to_numpy()
     return getattr(series, "array", series)
-
-
-def _refuse_shuffled(own: pd.Index, other: pd.Index, name: str) -> None:
-    if len(own) != len(other) or own.equals(other):
-        return
-    if own.nlevels != other.nlevels:  # As after a groupby, which puts its keys before the index.
-        levels = (map(index.get_level_values, range(index.nlevels)) for index in (own, other))
-        same = [a.equals(b) for a, b in product(*levels) if a.is_unique and a.isin(b).all()]
-        if same and not any(same):
-            raise ValueError(
-                f"{name} and proba have a level of their indexes in different orders: drop the"
-                f" other levels, or pass {name}.to_numpy() to pair rows by position"
-            )
-    elif own.isin(other).all():
-        raise ValueError(
-            f"{name} and proba have the same index in different orders: pass"
-            f" {name}.loc[proba.index] to pair rows by index, or {name}.to_numpy() by position"
-        )

@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import Any
 
-CURE = (
+QUERY_CURE = (
     "collect the query once, with .toArrow() in Spark, .to_arrow_table() in DuckDB or .collect()"
     " in Polars, and take every argument from that table"
 )
 
 # A table in memory has none of these. Each engine's lazy frame has at least one.
-_METHODS_OF_QUERIES = ("collect", "execute", "explain")
+_MEMBERS_OF_QUERIES = ("collect", "execute", "explain", "spark")
 
 
 def is_query(values: Any) -> bool:
@@ -22,7 +22,7 @@ def refuse_query(values: Any, name: str) -> None:
     if is_query(values):
         raise TypeError(
             f"{name} is a lazy query, whose rows may come in another order each time that it runs,"
-            f" so they cannot be paired with those of another argument: {CURE}"
+            f" so they cannot be paired with those of another argument: {QUERY_CURE}"
         )
 
 
@@ -30,4 +30,4 @@ def refuse_query(values: Any, name: str) -> None:
 def _is_query_type(container: type) -> bool:
     if hasattr(container, "__dask_graph__"):
         return False
-    return any(hasattr(container, method) for method in _METHODS_OF_QUERIES)
+    return any(hasattr(container, member) for member in _MEMBERS_OF_QUERIES)
