@@ -110,7 +110,7 @@ def test_the_profile_adds_to_a_new_one(load, values):
 
 def test_a_report_of_no_rows_leaves_a_new_one_as_it_is():
     stored = sys.modules["ordmap_fast._report"].Report()
-    rule = om.RuleReport(np.zeros((2, 2), int))
+    rule = sys.modules["ordmap_fast._confusion"].RuleReport(np.zeros((2, 2), int))
     stored.__setstate__(
         {"classes": (0, 1), "n": 0, "dropped": 0, "ord_map": rule, "mode": rule, "_sums": [0] * 7}
     )

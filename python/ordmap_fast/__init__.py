@@ -5,7 +5,6 @@
 ['medium', 'high']
 """
 
-from . import _stored  # noqa: F401
 from ._calibration.calibrating import calibrate
 from ._calibration.calibration import Calibration
 from ._calibration.fitting import calibration_rows
@@ -28,6 +27,7 @@ from ._rows.moments import exceedance, mean, to_proba, variance
 from ._rows.scores import brier, crps, entropy, log_loss
 from ._rows.several import score
 from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviation
+from ._stored import restore
 
 __version__ = "0.3.0"
 
@@ -66,6 +66,7 @@ __all__ = [
     "project_unimodal",
     "quantile",
     "reliability",
+    "restore",
     "score",
     "show_config",
     "to_proba",

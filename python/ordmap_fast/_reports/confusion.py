@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .summary import Summary, figure
-from .tables import Dense, Table
+from .tables import Table
 from .totals import ratio
 
 
@@ -21,12 +21,6 @@ class RuleReport(Summary):
     _table: Table
     _values: tuple[float, ...] | None = None
     _weighted: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self._table, Table):  # A confusion matrix, as 0.2.0 stored it.
-            matrix = np.asarray(self._table)
-            object.__setattr__(self, "_table", Dense({"weight": matrix[None].astype(float)}))
-            object.__setattr__(self, "_weighted", matrix.dtype.kind == "f")
 
     @figure[float]
     def mae(self) -> np.ndarray:

@@ -1,9 +1,8 @@
 """What summaries share: they add, print as tables, and work out their figures when asked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from numbers import Integral
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 
@@ -31,8 +30,6 @@ class figure(Generic[Value]):
 class Summary:
     """A frozen dataclass that has `__add__`, `_caption` and `_lines`."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
     def _columns(self) -> dict[str, np.ndarray | None]:
         """Return each figure of every group."""
         declared = vars(type(self)).items()
@@ -46,9 +43,6 @@ class Summary:
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         lines = [list(map(printable, line)) for line in self._lines()]

@@ -113,9 +113,6 @@ class Sparse:
     def sparse(self) -> "Sparse":
         return self
 
-    def __reduce__(self) -> tuple[type, tuple]:
-        return Sparse, (self.shape, self.parts, self.tidy)
-
     @property
     def _size(self) -> int:
         return math.prod(self.shape[1:])

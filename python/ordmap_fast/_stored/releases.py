@@ -1,4 +1,4 @@
-"""Pickles of release 0.2.0: the names under which they look for classes, and their migration."""
+"""Pickles of releases 0.2.0 and 0.3.0: where they look for classes, and their migration."""
 
 import sys
 from types import ModuleType
@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ._reports import profile
-from ._reports.confusion import RuleReport
-from ._reports.report import Report
-from ._reports.rules import RuleComparison
-from ._reports.tables import Dense
-from ._reports.totals import Totals
+from .._calibration.calibration import Calibration
+from .._reports import profile
+from .._reports.confusion import RuleReport
+from .._reports.differences import Difference, Differences, ModelComparison
+from .._reports.groups import Reports
+from .._reports.reliability import Curve, Reliability
+from .._reports.report import Report
+from .._reports.rules import RuleComparison
+from .._reports.tables import Dense, Entries, Sparse
+from .._reports.totals import Totals
 
 _SUMS = (
     "weight",
@@ -27,6 +31,11 @@ _SUMS = (
 class _Sums(tuple):
     def __new__(cls, *sums: float) -> Any:
         return sums
+
+
+def _rule_report(confusion: np.ndarray) -> RuleReport:
+    matrix = np.asarray(confusion)
+    return RuleReport(Dense({"weight": matrix[None].astype(float)}), None, matrix.dtype.kind == "f")
 
 
 class _Report:
@@ -63,12 +72,32 @@ def _become(stored: Any, current: Any) -> None:
     stored.__class__ = type(current)
 
 
-_MODULES: dict[str, dict[str, type]] = {
+_MODULES: dict[str, dict[str, Any]] = {
+    # Release 0.2.0
     "_comparison": {"RuleComparison": RuleComparison},
-    "_confusion": {"RuleReport": RuleReport},
+    "_confusion": {"RuleReport": _rule_report},
     "_report": {"Report": _Report, "Sums": _Sums},
     "plot._profile": {"Profile": _Profile, "Row": profile.Row},
+    # Release 0.3.0
+    "_calibration.calibration": {"Calibration": Calibration},
+    "_reports.confusion": {"RuleReport": RuleReport},
+    "_reports.differences": {
+        "Difference": Difference,
+        "Differences": Differences,
+        "ModelComparison": ModelComparison,
+    },
+    "_reports.groups": {"Reports": Reports},
+    "_reports.profile": {"Gains": profile.Gains, "Profile": profile.Profile, "Row": profile.Row},
+    "_reports.reliability": {"Curve": Curve, "Reliability": Reliability},
+    "_reports.report": {"Report": Report},
+    "_reports.rules": {"RuleComparison": RuleComparison},
+    "_reports.tables": {"Dense": Dense, "Entries": Entries, "Sparse": Sparse},
+    "_reports.totals": {"Totals": Totals},
 }
-for _name, _classes in _MODULES.items():
-    _module = sys.modules[f"ordmap_fast.{_name}"] = ModuleType(f"ordmap_fast.{_name}")
-    vars(_module).update(_classes)
+
+
+def install() -> None:
+    """Put each class where a pickle looks for it, in a stand-in for any module that is gone."""
+    for name, classes in _MODULES.items():
+        module = ModuleType(f"ordmap_fast.{name}")
+        vars(sys.modules.setdefault(module.__name__, module)).update(classes)

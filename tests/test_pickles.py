@@ -1,0 +1,95 @@
+"""What is pickled today names nothing private, so that it opens wherever the code moves."""
+
+import copy
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+import ordmap_fast as om
+
+RNG = np.random.default_rng(0)
+PROBA, LABELS = RNG.dirichlet(np.ones(3), 200), RNG.integers(3, size=200)
+FOLDS = np.arange(200) % 4
+MODELS = {"flat": [1 / 3] * 3, "model": PROBA}
+STORED = {
+    "report": lambda: om.evaluate(LABELS, PROBA),
+    "rule": lambda: om.evaluate(LABELS, PROBA).mode,
+    "groups": lambda: om.evaluate(LABELS, PROBA, by=FOLDS),
+    "sum of groups": lambda: sum(
+        om.evaluate(LABELS, PROBA, by=keys) for keys in (np.arange(200), FOLDS)
+    ),
+    "long scale": lambda: om.evaluate([0, 99], np.full((2, 100), 0.01)),
+    "reliability": lambda: om.reliability(LABELS, PROBA),
+    "curves": lambda: om.reliability(LABELS, PROBA).curves,
+    "profile": lambda: om.Profile.of(LABELS, PROBA),
+    "gains": lambda: om.Profile.of(LABELS, PROBA).gains(3),
+    "models": lambda: om.compare_models(LABELS, MODELS, clusters=FOLDS),
+    "differences": lambda: om.compare_models(LABELS, MODELS)["model"],
+    "rules": lambda: om.compare_rules(LABELS, PROBA, FOLDS),
+    "calibration": lambda: om.calibrate(LABELS, PROBA, coverage=0.8),
+}
+
+
+class Watching(pickle.Unpickler):
+    """Notes the names of ours that a pickle looks up, and the keys of each state."""
+
+    def __init__(self, value):
+        super().__init__(io.BytesIO(pickle.dumps(value)))
+        self.names, self.keys = set(), {}
+
+    def find_class(self, module, name):
+        if not module.startswith("ordmap_fast"):
+            return super().find_class(module, name)
+        self.names.add(f"{module}.{name}")
+        return self.restore
+
+    def restore(self, name, version, state):
+        self.keys[name, version] = " ".join(state)
+        return om.restore(name, version, state)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_pickle_has_one_public_name_and_gives_the_same_figures(name):
+    value = STORED[name]()
+    reader = Watching(value)
+    for again in reader.load(), copy.deepcopy(value):
+        assert type(again) is type(value)
+        assert repr(again) == repr(value)
+    assert reader.names == {"ordmap_fast.restore"}
+
+
+def test_the_state_changes_only_with_its_version():
+    reader = Watching([make() for make in STORED.values()])
+    reader.load()
+    assert reader.keys == KEYS
+
+
+def test_a_pickle_of_a_later_version_is_refused():
+    with pytest.raises(ValueError, match="upgrade ordmap_fast"):
+        om.restore("Report", 2, {})
+
+
+KEYS = {
+    (
+        "Calibration",
+        1,
+    ): "classes class_count columns method map tail coverage miss_distance map_rows guarantee_rows",
+    ("Curve", 1): "forecast observed share",
+    ("Dense", 1): "sums",
+    ("Difference", 1): "mean difference low high p_value skill standard_error",
+    ("Differences", 1): "crps brier log_loss mae",
+    ("Entries", 1): "cells weights",
+    ("Gains", 1): "entropy expected observed standard_error",
+    ("ModelComparison", 1): "totals clusters names level eps",
+    ("Profile", 1): "totals labelled farthest",
+    ("Reliability", 1): "totals",
+    ("Report", 1): "totals",
+    ("Reports", 1): "totals library orders",
+    ("Row", 1): "proba nearest mode ord_map deviation",
+    ("RuleComparison", 1): "groups mae_mode mae_ord_map p_value",
+    ("RuleReport", 1): "table values weighted",
+    ("Sparse", 1): "shape parts tidy",
+    ("Totals", 1): "tables classes values weighted keys",
+}
