@@ -30,6 +30,26 @@ STORED = {
     "rules": lambda: om.compare_rules(LABELS, PROBA, FOLDS),
     "calibration": lambda: om.calibrate(LABELS, PROBA, coverage=0.8),
 }
+KEYS_OF_VERSION_1 = {
+    "Calibration": "classes class_count columns method map tail coverage miss_distance"
+    " map_rows guarantee_rows",
+    "Curve": "forecast observed share",
+    "Dense": "sums",
+    "Difference": "mean difference low high p_value skill standard_error",
+    "Differences": "crps brier log_loss mae",
+    "Entries": "cells weights",
+    "Gains": "entropy expected observed standard_error",
+    "ModelComparison": "totals clusters names level eps",
+    "Profile": "totals labelled farthest",
+    "Reliability": "totals",
+    "Report": "totals",
+    "Reports": "totals library orders",
+    "Row": "proba nearest mode ord_map deviation",
+    "RuleComparison": "groups mae_mode mae_ord_map p_value",
+    "RuleReport": "table values weighted",
+    "Sparse": "shape parts tidy",
+    "Totals": "tables classes values weighted keys",
+}
 
 
 class Watching(pickle.Unpickler):
@@ -46,7 +66,8 @@ class Watching(pickle.Unpickler):
         return self.restore
 
     def restore(self, name, version, state):
-        self.keys[name, version] = " ".join(state)
+        assert version == 1
+        self.keys[name] = " ".join(state)
         return om.restore(name, version, state)
 
 
@@ -63,33 +84,9 @@ def test_a_pickle_has_one_public_name_and_gives_the_same_figures(name):
 def test_the_state_changes_only_with_its_version():
     reader = Watching([make() for make in STORED.values()])
     reader.load()
-    assert reader.keys == KEYS
+    assert reader.keys == KEYS_OF_VERSION_1
 
 
 def test_a_pickle_of_a_later_version_is_refused():
     with pytest.raises(ValueError, match="upgrade ordmap_fast"):
         om.restore("Report", 2, {})
-
-
-KEYS = {
-    (
-        "Calibration",
-        1,
-    ): "classes class_count columns method map tail coverage miss_distance map_rows guarantee_rows",
-    ("Curve", 1): "forecast observed share",
-    ("Dense", 1): "sums",
-    ("Difference", 1): "mean difference low high p_value skill standard_error",
-    ("Differences", 1): "crps brier log_loss mae",
-    ("Entries", 1): "cells weights",
-    ("Gains", 1): "entropy expected observed standard_error",
-    ("ModelComparison", 1): "totals clusters names level eps",
-    ("Profile", 1): "totals labelled farthest",
-    ("Reliability", 1): "totals",
-    ("Report", 1): "totals",
-    ("Reports", 1): "totals library orders",
-    ("Row", 1): "proba nearest mode ord_map deviation",
-    ("RuleComparison", 1): "groups mae_mode mae_ord_map p_value",
-    ("RuleReport", 1): "table values weighted",
-    ("Sparse", 1): "shape parts tidy",
-    ("Totals", 1): "tables classes values weighted keys",
-}

@@ -1,7 +1,7 @@
 """What is left of any number of rows: sums for each group. Every summary is a view of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Totals:
         return self.dense("rows")[name]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.dense("rows").sums
+        return name in self._parts[0].dense("rows").sums
 
     def dense(self, name: str) -> Dense:
         """Return a table that has several terms, and so is never a list."""
@@ -43,6 +43,38 @@ class Totals:
         return table
 
     def __add__(self, other: "Totals") -> "Totals":
+        """Return the totals of both, in time that follows the smaller.
+
+        Adding copies every group. So a few groups wait beside many more until they have grown to
+        half as many, and a `sum` that keeps meeting new keys does not copy the old ones each time.
+        """
+        self._parts[0]._check_adds_to(other._parts[0])
+        waiting = list(self._parts)
+        for part in other._parts:
+            while waiting and waiting[-1]._group_count <= 2 * part._group_count:
+                part = waiting.pop()._plus(part)
+            waiting.append(part)
+        return waiting[0] if len(waiting) == 1 else PostponedTotals(tuple(waiting))
+
+    def groups(self, start: int, stop: int) -> "Totals":
+        """Return the totals of some neighbouring groups, without their keys."""
+        tables = {name: table.groups(start, stop) for name, table in self.tables.items()}
+        return Totals(tables, self.classes, self.values, self.weighted)
+
+    def merged(self) -> "Totals":
+        """Return the totals of all groups as one."""
+        tables = {name: table.merged() for name, table in self.tables.items()}
+        return Totals(tables, self.classes, self.values, self.weighted)
+
+    @property
+    def _parts(self) -> tuple["Totals", ...]:
+        return (self,)
+
+    @property
+    def _group_count(self) -> int:
+        return _group_count(self.keys)
+
+    def _check_adds_to(self, other: "Totals") -> None:
         if self.classes != other.classes:
             raise ValueError(
                 "cannot add summaries of different scales:"
@@ -54,19 +86,46 @@ class Totals:
             raise ValueError(
                 f"cannot add groups by {list(self.keys)} to those by {list(other.keys)}"
             )
+
+    def _plus(self, other: "Totals") -> "Totals":
         keys, places = joined(self.keys, other.keys)
-        count = len(next(iter(keys.values()), [None]))
-        tables = {n: table.plus(other.tables[n], places, count) for n, table in self.tables.items()}
-        return replace(self, tables=tables, weighted=self.weighted or other.weighted, keys=keys)
+        tables = {
+            name: table.plus(other.tables[name], places, _group_count(keys))
+            for name, table in self.tables.items()
+        }
+        return Totals(tables, self.classes, self.values, self.weighted or other.weighted, keys)
 
-    def groups(self, start: int, stop: int) -> "Totals":
-        """Return the totals of some neighbouring groups, without their keys."""
-        tables = {name: table.groups(start, stop) for name, table in self.tables.items()}
-        return replace(self, tables=tables, keys={})
 
-    def merged(self) -> "Totals":
-        """Return the totals of all groups as one."""
-        return replace(self, tables={n: t.merged() for n, t in self.tables.items()}, keys={})
+class PostponedTotals(Totals):
+    """Totals in parts, each with over twice the groups of the next. They add up when first read."""
+
+    def __init__(self, parts: tuple[Totals, ...]) -> None:
+        self._waiting = parts
+        weighted = any(part.weighted for part in parts)
+        vars(self).update(classes=parts[0].classes, values=parts[0].values, weighted=weighted)
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        return self._added_up().tables
+
+    @property
+    def keys(self) -> Mapping[Any, np.ndarray]:  # type: ignore[override]
+        return self._added_up().keys
+
+    @property
+    def _parts(self) -> tuple[Totals, ...]:
+        return self._waiting
+
+    def _added_up(self) -> Totals:
+        *earlier, total = self._waiting
+        for part in reversed(earlier):
+            total = part._plus(total)
+        self._waiting = (total,)
+        return total
+
+
+def _group_count(keys: Mapping[Any, np.ndarray]) -> int:
+    return len(next(iter(keys.values()))) if keys else 1
 
 
 def ratio(part: Any, whole: Any) -> np.ndarray:

@@ -19,7 +19,7 @@ from .._reports.reliability import Curve, Reliability
 from .._reports.report import Report
 from .._reports.rules import RuleComparison
 from .._reports.tables import Dense, Entries, Sparse
-from .._reports.totals import Totals
+from .._reports.totals import PostponedTotals, Totals
 
 VERSION = 1
 
@@ -75,3 +75,4 @@ def _register(name: str, stored: type) -> None:
 restore.__module__ = "ordmap_fast"
 for _name, _class in _CLASSES.items():
     _register(_name, _class)
+_register("Totals", PostponedTotals)
