@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ordmap_fast.cli.formats import delimited, plain_lines, quotes
+from ordmap_fast._tables.formats import delimited, plain_lines, quotes
 
 CLEAN = """\
 id,name,grade,p_None,p_Mild,p_Severe

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ordmap_fast.cli.formats import parquet, part
+from ordmap_fast._tables.formats import parquet, part
 
 SPARK = b"org.apache.spark.sql.parquet.row.metadata"
 NEVER = dt.datetime(9999, 12, 31)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ordmap_fast._tables.formats.by_suffix import FORMATS
 from ordmap_fast.cli import standard_input
 from ordmap_fast.cli.commands import options
-from ordmap_fast.cli.formats.by_suffix import FORMATS
 
 
 def test_every_format_can_be_named():

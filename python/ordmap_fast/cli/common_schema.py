@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 import pyarrow as pa
 
+from ordmap_fast._tables.formats.part import Batches, Part, ReadRequest
 from ordmap_fast.cli.errors import Failure, blaming
-from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest
 
 
 def unified(parts: list[Part]) -> tuple[list[Part], pa.Schema]:

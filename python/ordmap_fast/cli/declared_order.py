@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
+from ordmap_fast._tables.formats.part import ReadRequest
 from ordmap_fast.cli import cells, pandas_metadata
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing
-from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 

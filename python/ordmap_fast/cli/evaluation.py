@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 import ordmap_fast as om
+from ordmap_fast._tables.formats.part import size_of
 from ordmap_fast.cli.adding import added
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.formats.part import size_of
 from ordmap_fast.cli.groups import Groups
 from ordmap_fast.cli.inputs import Batch
 from ordmap_fast.cli.predictions import Predictions, of_columns

@@ -10,9 +10,9 @@ import click
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordmap_fast._tables.formats.part import Part, ReadRequest
 from ordmap_fast.cli.common_schema import unified
 from ordmap_fast.cli.errors import Failure, blaming, listing
-from ordmap_fast.cli.formats.part import Part, ReadRequest
 from ordmap_fast.cli.read_ahead import read_ahead
 
 T = TypeVar("T")

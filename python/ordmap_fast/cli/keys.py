@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ordmap_fast._tables.formats.part import without_views
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.formats.part import without_views
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 

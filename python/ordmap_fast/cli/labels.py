@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordmap_fast._tables.formats.part import without_views
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.declared_order import DeclaredOrder
 from ordmap_fast.cli.errors import NAME_THE_SCALE, Failure, listing
-from ordmap_fast.cli.formats.part import without_views
 from ordmap_fast.cli.inputs import Batch, Inputs
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.0|\.\d*[1-9])?")

@@ -16,13 +16,13 @@ from urllib.parse import unquote
 import click
 import pyarrow as pa
 
+from ordmap_fast._tables.formats import notes, npy
+from ordmap_fast._tables.formats.by_suffix import FORMATS, format_of
+from ordmap_fast._tables.formats.layout import TextOptions
+from ordmap_fast._tables.formats.part import Batches, Part, ReadRequest, with_column
+from ordmap_fast._tables.formats.temporary import removed_afterwards
 from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure, blaming
-from ordmap_fast.cli.formats import notes, npy
-from ordmap_fast.cli.formats.by_suffix import FORMATS, format_of
-from ordmap_fast.cli.formats.layout import TextOptions
-from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, with_column
-from ordmap_fast.cli.formats.temporary import removed_afterwards
 from ordmap_fast.cli.managed_tables import refuse_managed
 from ordmap_fast.cli.standard_input import DASH, NAME, StandardInput
 
@@ -83,7 +83,7 @@ def _open(file: Path, name: str | None, text: TextOptions) -> Part:
         if file == DASH:
             part = _open_standard_input(name or "csv", text)
         else:
-            part = format_of(file, name, "--format").open_part(file, text)
+            part = FORMATS[format_of(file, name, "--format")].open_part(file, text)
             part = replace(part, size=file.stat().st_size)
     for column, count in Counter(part.schema.names).items():
         if count > 1:

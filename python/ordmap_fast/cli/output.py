@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import click
 
+from ordmap_fast._tables.formats.by_suffix import FORMATS, format_of
 from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.formats.by_suffix import format_of
 from ordmap_fast.cli.standard_input import DASH
 from ordmap_fast.cli.whole_file import whole_file
 
@@ -21,7 +21,8 @@ class Output:
         self.path, self.is_standard = path, path == DASH
         name = name or ((input_name or "csv") if self.is_standard else None)
         with blaming(path):
-            self.format = format_of(path, name, "--output-format")
+            self.name = format_of(path, name, "--output-format")
+        self.format = FORMATS[self.name]
         if self.is_standard and name == "npy":
             raise click.UsageError("a .npy begins with its length, so it needs a file: -o FILE")
         if self.is_standard and sys.stdout.isatty() and name not in ("csv", "tsv", "jsonl"):

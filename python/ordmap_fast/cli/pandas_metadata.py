@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ordmap_fast._tables.formats.part import Part, ReadRequest, with_column
 from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.formats.part import Part, ReadRequest, with_column
 
 KEY = b"pandas"
 UNNAMED = "__index_level_0__"

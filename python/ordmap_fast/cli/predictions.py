@@ -9,10 +9,10 @@ import click
 import pyarrow as pa
 
 import ordmap_fast as om
+from ordmap_fast._tables.formats.layout import TextOptions
+from ordmap_fast._tables.formats.part import ReadRequest
 from ordmap_fast.cli import cells, proba_columns
 from ordmap_fast.cli.errors import Failure, as_flags, in_options, listing
-from ordmap_fast.cli.formats.layout import TextOptions
-from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs, failure_in
 from ordmap_fast.cli.keys import Key
 from ordmap_fast.cli.labels import Labels

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 import ordmap_fast as om
+from ordmap_fast._tables.formats.part import ReadRequest
 from ordmap_fast.cli import cells
 from ordmap_fast.cli.errors import PIVOT, Failure, in_options, listing
-from ordmap_fast.cli.formats.part import ReadRequest
 from ordmap_fast.cli.inputs import Batch, Inputs
 from ordmap_fast.cli.proba_columns import BY_CLASS
 from ordmap_fast.cli.row_classes import RowClasses

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import ordmap_fast as om
+from ordmap_fast._tables.formats import spark_schema
+from ordmap_fast._tables.formats.part import LINES
 from ordmap_fast.cli import pandas_metadata, polars_enum
 from ordmap_fast.cli.errors import Failure
-from ordmap_fast.cli.formats import spark_schema
-from ordmap_fast.cli.formats.part import LINES
 from ordmap_fast.cli.inputs import Batch
 from ordmap_fast.cli.output import Output
 from ordmap_fast.cli.predictions import Arguments, Predictions
@@ -30,7 +30,7 @@ def write_scored(
     kept = inputs.schema.names if keep is None else [inputs.find(n, "--keep") for n in keep]
     kept = list(dict.fromkeys(kept))
     work = partial(_scored, predictions, asked, kept, prefix, target.separator is not None)
-    request = replace(predictions.request, copied=kept, separator=target.separator)
+    request = replace(predictions.request, copied=kept, output=output.name)
     with output.open() as file, inputs.mapped(work, request) as batches:
         first = next(batches, None)
         if first is None:

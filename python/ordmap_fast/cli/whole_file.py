@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from ordmap_fast._tables.formats.temporary import removed_afterwards
 from ordmap_fast.cli.errors import Failure, blaming
-from ordmap_fast.cli.formats.temporary import removed_afterwards
 from ordmap_fast.cli.standard_input import DASH
 
 OPEN_FILES = "/proc/self/fd"

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ordmap_fast.cli.formats import quotes
-from ordmap_fast.cli.formats.batch_size import batch_bytes
-from ordmap_fast.cli.formats.layout import TextLayout, TextOptions, find_layout
-from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
+from . import quotes
+from .batch_size import batch_bytes
+from .layout import TextLayout, TextOptions, find_layout
+from .part import Batches, Opener, Part, ReadRequest
 
 
 class Progress(NamedTuple):
@@ -84,7 +84,7 @@ def _read_blocks(
     for block, literal in quotes.checked_blocks(header, rows, *table, options.quotes, size):
         data, plain = block.encode(), None
         if layout.separator != ";" and len(data) >= size:
-            from ordmap_fast.cli.formats import plain_lines
+            from . import plain_lines
 
             plain = plain_lines.rows_of(data, schema.names, layout.separator, request)
         if plain is not None:
@@ -150,7 +150,7 @@ def _read(
     is_utf8 = codecs.lookup(options.encoding).name in ("utf-8", "utf-8-sig")
     # A small file is read before Polars is imported. With semicolons, 1.234 may be a thousand.
     if is_utf8 and layout.separator != ";" and _is_large(path):
-        from ordmap_fast.cli.formats import plain_lines
+        from . import plain_lines
 
         with path.open("rb") as source:
             size = path.stat().st_size

@@ -13,7 +13,7 @@ from typing import NamedTuple, TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.batch_size import batch_bytes
+from .batch_size import batch_bytes
 
 LONGEST_CELL = 128 << 20
 INSIDE = r'(?:[^"]++|"")*+'

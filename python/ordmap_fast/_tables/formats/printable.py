@@ -6,8 +6,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.part import leaves_of
-from ordmap_fast.extras import needs_extra
+from ...extras import needs_extra
+from .part import leaves_of
 
 with needs_extra("cli"):
     import polars as pl

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.json
 
-from ordmap_fast.cli.formats.batch_size import batch_bytes
-from ordmap_fast.cli.formats.part import Batches, Opener, Part, ReadRequest
+from .batch_size import batch_bytes
+from .part import Batches, Opener, Part, ReadRequest
 
 IN_A_STREAM = "in a stream, the first lines settle the keys and their types: save it as a file"
 
@@ -90,7 +90,7 @@ def _as_typed(dtype: pa.DataType) -> pa.DataType:
 def write(
     file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch], compressed: bool
 ) -> None:
-    from ordmap_fast.cli.formats.printable import pl, printable  # Polars is slow to import.
+    from .printable import pl, printable  # Polars is slow to import.
 
     with ExitStack() as stack:
         sink = stack.enter_context(gzip.GzipFile("", "wb", 4, file, 0)) if compressed else file

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.formats.batch_size import rows_per_batch
-from ordmap_fast.cli.formats.part import (
+from .batch_size import rows_per_batch
+from .part import (
     Batches,
     Opener,
     Part,

@@ -27,16 +27,23 @@ class ReadRequest:
     """Those of them that may come as float64, although the file has them as text."""
     copied: list[str] = field(default_factory=list)
     """The columns that go to the output."""
-    separator: str | None = None
-    """That of the output, if it is text. The column LINES may then stand for `copied`."""
+    output: str | None = None
+    """The format that they go to. If it is the input's, the column LINES may stand for them."""
     proba: frozenset[str] = frozenset()
     """The columns of probabilities. Where text has no others, a row of empty cells is a row."""
+    nulls_are_nan: bool = False
+    """Whether a null that an object in `proba` spells out is to be told from an absent key."""
     keys: frozenset[str] = frozenset()
     """Columns of text that may come as categories."""
     is_last: bool = True
     """Whether no part follows."""
     is_final: bool = False
     """Whether the part will not be read again, so that a stream need not be kept."""
+
+    @property
+    def separator(self) -> str | None:
+        """That of the output, if it is delimited text."""
+        return {"csv": ",", "tsv": "\t"}.get((self.output or "").removesuffix(".gz"))
 
     @property
     def all(self) -> list[str]:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from ordmap_fast.cli.formats.batch_size import batch_bytes
+from .batch_size import batch_bytes
 
 CHUNKS_WAITING = 4
 

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.part import LINES
-from ordmap_fast.cli.formats.printable import printable
-from ordmap_fast.extras import needs_extra
+from ...extras import needs_extra
+from .part import LINES
+from .printable import printable
 
 with needs_extra("cli"):
     import polars as pl

@@ -7,9 +7,9 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from ordmap_fast.cli.formats import delimited, ipc, json_lines, npy, parquet
-from ordmap_fast.cli.formats.layout import TextOptions
-from ordmap_fast.cli.formats.part import Opener, Part
+from . import delimited, ipc, json_lines, npy, parquet
+from .layout import TextOptions
+from .part import Opener, Part
 
 EXCEL = 'pandas.read_excel("book.xlsx").to_csv("book.csv", index=False)'
 
@@ -24,7 +24,7 @@ class Format(NamedTuple):
 
 def _text(separator: str, compressed: bool) -> Format:
     def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-        from ordmap_fast.cli.formats import delimited_output  # It imports Polars, which is slow.
+        from . import delimited_output  # It imports Polars, which is slow.
 
         delimited_output.write(file, schema, batches, separator=separator, compressed=compressed)
 
@@ -62,11 +62,11 @@ SUFFIXES = {name: name for name in FORMATS} | {"pq": "parquet", "feather": "arro
 SUFFIXES |= {"ndjson": "jsonl", "json": "jsonl", "json.gz": "jsonl.gz"}
 
 
-def format_of(path: Path, name: str | None, option: str) -> Format:
-    """The format `name`, which `option` gives, or else that of the suffix."""
+def format_of(path: Path, name: str | None, option: str) -> str:
+    """The name of a format: `name`, which `option` gives, or else that of the suffix."""
     named = (own for suffix, own in SUFFIXES.items() if path.name.lower().endswith(f".{suffix}"))
     if name := name or next(named, None):
-        return FORMATS[name]
+        return name
     if option == "--format" and path.suffix.lower() in (".xls", ".xlsx"):
         raise ValueError(f"save the sheet as CSV first, in the spreadsheet or by {EXCEL}")
     raise ValueError(

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.part import LINES, ReadRequest
-from ordmap_fast.extras import needs_extra
+from ...extras import needs_extra
+from .part import LINES, ReadRequest
 
 with needs_extra("cli"):
     import polars as pl

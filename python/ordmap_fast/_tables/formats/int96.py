@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ordmap_fast.cli.formats.part import leaves_of
+from .part import leaves_of
 
 LATE = (2**63 // 1000, 2**64 // 1000 + 86_400 * 10**6)
 """The microseconds between which a time that is read too late lands."""

@@ -10,10 +10,10 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ordmap_fast.cli.formats import int96, parquet_batches, spark_schema
-from ordmap_fast.cli.formats.batch_size import batch_bytes
-from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest, size_of, without_views
-from ordmap_fast.cli.formats.write_behind import write_behind
+from . import int96, parquet_batches, spark_schema
+from .batch_size import batch_bytes
+from .part import Batches, Part, ReadRequest, size_of, without_views
+from .write_behind import write_behind
 
 SAMPLE_ROWS = 4096
 WRITING = {"write_batch_size": 1 << 14}

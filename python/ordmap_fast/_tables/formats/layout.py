@@ -5,7 +5,7 @@ import re
 from statistics import mode
 from typing import NamedTuple
 
-from ordmap_fast.cli.formats import quotes
+from . import quotes
 
 # Commas come last: they also split a file whose numbers have decimal commas into even rows.
 SEPARATORS = "\t;|,"

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ordmap_fast.cli.formats.batch_size import rows_per_batch
-from ordmap_fast.cli.formats.part import leaves_of, size_of
+from .batch_size import rows_per_batch
+from .part import leaves_of, size_of
 
 WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4}
 """Bytes for each value, where that is not 8. Those of a text come on top."""

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast.cli.formats.batch_size import rows_per_batch
-from ordmap_fast.cli.formats.part import Batches, Part, ReadRequest
+from .batch_size import rows_per_batch
+from .part import Batches, Part, ReadRequest
 
 LONGEST_HEADER = 1 << 20
 WIDEST_MATRIX = 1 << 16
