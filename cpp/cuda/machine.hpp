@@ -54,6 +54,15 @@ ORDMAP_INLINE void finish_copies() {}
 #endif
 #endif
 
+// NVRTC 12.1, which torch 2.4 brings, has no __builtin_bit_cast.
+template <class To, class From>
+ORDMAP_INLINE To bit_cast(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 template <class T>
 ORDMAP_INLINE T lesser(T a, T b) {
     return a < b ? a : b;

@@ -7,8 +7,7 @@
 
 namespace ordmap::ORDMAP_ISA {
 
-constexpr double infinity = __builtin_bit_cast(double, 0x7ff0000000000000ull);
-constexpr double not_a_number = __builtin_bit_cast(double, 0x7ff8000000000000ull);
+constexpr double infinity = __INFINITY__, not_a_number = __NAN__;
 constexpr int vector_bytes = 16;
 
 template <int Bytes>
@@ -60,7 +59,7 @@ struct Pack {
 
     template <class Other>
     ORDMAP_INLINE Other bits_as() const {
-        return __builtin_bit_cast(typename Other::Scalar, v);
+        return bit_cast<typename Other::Scalar>(v);
     }
 
     ORDMAP_INLINE friend Pack select(Mask mask, Pack yes, Pack no) { return mask.v ? yes.v : no.v; }

@@ -23,8 +23,7 @@ ORDMAP_INLINE T read_as(Type type, const char* from) {
         case Type::uint32: return T(read<unsigned>(from));
         case Type::uint64: return T(read<unsigned long long>(from));
         case Type::float16: return T(from_float16(read<unsigned short>(from)));
-        case Type::bfloat16:
-            return T(__builtin_bit_cast(float, unsigned(read<unsigned short>(from)) << 16));
+        case Type::bfloat16: return T(bit_cast<float>(unsigned(read<unsigned short>(from)) << 16));
         case Type::float32: return T(read<float>(from));
         default: return T(read<double>(from));
     }

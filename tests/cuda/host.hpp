@@ -10,6 +10,8 @@
 #include <functional>
 #include <vector>
 
+#define __INFINITY__ INFINITY
+#define __NAN__ NAN
 #define __global__
 #define __launch_bounds__(threads, blocks)
 

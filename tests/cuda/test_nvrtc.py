@@ -138,6 +138,26 @@ def test_a_cache_that_cannot_be_written_only_costs_time(compilations, tmp_path):
     assert len(compilations) == 2
 
 
+def test_a_gpu_or_driver_that_nvrtc_cannot_serve_is_named_with_a_cure():
+    compiling.check_compiler(90, 99)
+    for capability, driver_major, words in [
+        (90, 11, "too new for this NVIDIA driver, which is for CUDA 11.*'cuda12'"),
+        (30, 99, "compute capability 3.0: install the extra 'cuda12'"),
+        (990, 99, "compute capability 99.0: update NVRTC"),
+    ]:
+        with pytest.raises(RuntimeError, match=words):
+            compiling.check_compiler(capability, driver_major)
+
+
+def test_a_missing_nvrtc_is_named_with_the_extra_that_has_it(monkeypatch):
+    def missing():
+        raise RuntimeError("libnvrtc.so.13: no such file")
+
+    monkeypatch.setattr(compiling.nvrtc, "nvrtcVersion", missing)
+    with pytest.raises(RuntimeError, match=r"cannot load NVRTC.*'cuda12'.*no such file"):
+        compiling.check_compiler(90, 13)
+
+
 def test_a_missing_driver_or_device_is_named():
     with pytest.raises(RuntimeError, match=r"(?s)cannot use GPU 999.*NVIDIA driver"):
         cuda.gpu(999)
