@@ -91,12 +91,16 @@ class HostGpu:
     """What `driver.Gpu` does. With `constant`, each kernel is compiled from the text for NVRTC."""
 
     _one_at_a_time = Lock()
+    processors = 2  # So few that each block goes on to further rows.
 
     def __init__(self, constant):
         self.constant, self.launches, self.downloaded, self.uploaded = constant, 0, 0, 0
 
     def current(self):
         return nullcontext()
+
+    def make_current(self):
+        pass
 
     @contextmanager
     def loaded(self, design):
@@ -115,7 +119,7 @@ class HostGpu:
         yield design, any_form(), constants
 
     def resident_blocks(self, kernel, threads, shared_bytes):
-        return 2  # So few that each goes on to further rows.
+        return self.processors
 
     def launch(self, kernel, shape, words, stream):
         design, launch, constants = kernel
@@ -154,7 +158,7 @@ class Numpy(device.Library):
 class _JaxOnHost(device.Jax):
     def memory(self, array):
         """On the CPU, JAX has no stream to wait on. -1 is DLPack's code for none."""
-        return device.Jax.memory(replace(self, stream=-1), array.block_until_ready())
+        return device.Jax.memory(replace(self, stream=-1), array)
 
 
 def cpu_place(values):

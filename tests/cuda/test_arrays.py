@@ -1,7 +1,9 @@
 """The public functions on arrays of each library: on a GPU, and with the host standing in."""
 
 import sys
+from contextlib import nullcontext
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
 from ordmap_fast._backends import cuda
-from ordmap_fast._intake.device import Jax, Torch
+from ordmap_fast._engine import recall
+from ordmap_fast._intake.device import CuPy, Library, Torch
 from tests.cuda.gpu import mover
 from tests.cuda.host import on_host
 from tests.cuda.test_kernel import assert_same_report
@@ -270,8 +273,42 @@ def test_a_report_takes_one_launch_and_moves_only_totals(monkeypatch):
         om.evaluate(*given)
         gpu.launches = gpu.uploaded = gpu.downloaded = 0
         om.evaluate(*given)
-    assert (gpu.launches, gpu.uploaded) == (1, 0)
-    assert gpu.downloaded < len(given[0]) / 2
+    assert gpu.launches == 1
+    assert gpu.uploaded + gpu.downloaded < len(given[0]) / 2
+
+
+def test_no_memory_of_the_library_is_relied_on_after_a_call(put, monkeypatch):
+    """JAX lets a program delete every live array, and then hands their memory out again."""
+    taken, allocate = [], Library.allocate
+
+    def recorded(place, size):
+        owner, address = allocate(place, size)
+        taken.append((place, owner, address, size))
+        return owner, address
+
+    monkeypatch.setattr(Library, "allocate", recorded)
+    recall._kept.clear()
+    om.quantile(put(P), 0.7)
+    assert taken
+    for place, _, address, size in taken:
+        with (gpu := cuda.gpu(place.device)).current():
+            gpu.clear(address, size, place.stream)
+    assert_like(om.quantile(put(P), 0.7), om.quantile(P, 0.7), put(P))
+
+
+def test_a_kernel_starts_on_its_own_device_though_allocating_left_another_current(monkeypatch):
+    events, allocate = [], Library.allocate
+
+    def wandering(place, size):
+        events.append("elsewhere")
+        return allocate(place, size)
+
+    monkeypatch.setattr(Library, "allocate", wandering)
+    with on_host() as gpu:
+        monkeypatch.setattr(gpu, "make_current", lambda: events.append("back"))
+        om.crps(Y, torch.tensor(P))
+    assert events[:2] == ["elsewhere", "back"]
+    assert events == events[:2] * (len(events) // 2)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -338,5 +375,6 @@ def test_dlpack_is_asked_for_the_default_stream_by_its_own_code(handle, code):
             asked.append(stream)
             return P.__dlpack__(**options)
 
-    address, _ = Jax(0, handle, None, None).memory(Exporter())
+    cupy = SimpleNamespace(cuda=SimpleNamespace(Device=nullcontext))
+    address, _ = CuPy(0, handle, cupy, None).memory(Exporter())
     assert (address, asked) == (P.ctypes.data, [code])

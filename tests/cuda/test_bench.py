@@ -14,7 +14,7 @@ def test_the_rivals_compute_the_same_and_each_table_has_its_lines():
         for ours, plain, _ in gpu.JOBS["ord_map"], gpu.JOBS["crps"]:
             torch.testing.assert_close(ours(y, p), plain(y, p))
             logits = partial(ours, kind="logits")
-            torch.testing.assert_close(logits(y, p), gpu.after_softmax(plain, y, p))
+            torch.testing.assert_close(logits(y, p.log()), gpu.after_softmax(plain, y, p.log()))
         tables = bench.against_memory([5]), bench.from_logits([5]), bench.few_rows()
     assert [table.count("\n") - 1 for table in tables] == [4, 2, 2]
 

@@ -143,7 +143,8 @@ def test_the_text_that_nvrtc_gets_gives_the_scores():
     y, x = labelled_rows(8)
     own = {"classes": range(9), "columns": [8, *range(7)], "kind": "logits", "q": [0.2, 0.7]}
     own["calibration"] = om.calibrate(y, np.c_[x, 0 * y], classes=range(9))
-    found, expected = both(lambda **k: om.score(y % 7, x.astype("f2"), **own, **k), constant=True)
+    logits = (4 * x).astype("f2")
+    found, expected = both(lambda **k: om.score(y % 7, logits, **own, **k), constant=True)
     np.testing.assert_allclose(list(found.values()), list(expected.values()), 1e-5)
 
 

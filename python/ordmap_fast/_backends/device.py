@@ -58,10 +58,13 @@ class DeviceRows:
         """Return a copy of a few rows, as floats."""
         numbers = np.arange(rows.start, rows.stop)[:, None] + self.skipped
         shape = [length for axis, length in enumerate(self.owner.shape) if axis != self.axis]
-        index = list(np.unravel_index(numbers, shape)) if shape else []
+        index: list[Any] = list(np.unravel_index(numbers, shape)) if shape else []
+        columns: Any = np.arange(self.width)[None]
+        if len(numbers) == 1:  # One row is a view, which takes no work on the device.
+            index, columns = [place.item() for place in index], slice(None)
         if self.axis is not None:
-            index.insert(self.axis, np.arange(self.width)[None])
-        piece = self.place.to_host(self.owner, tuple(index))
+            index.insert(self.axis, columns)
+        piece = self.place.to_host(self.owner, tuple(index)).reshape(len(numbers), self.width)
         return piece.astype(float) if piece.dtype.kind in "biu" else piece
 
     def outline(self) -> np.ndarray:

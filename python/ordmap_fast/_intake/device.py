@@ -114,7 +114,15 @@ class Jax(Library):
     """Without its 64-bit mode, it has indices and labels in 32 bits."""
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Any:
-        return self.module.zeros(shape, self._own(dtype), device=self.home)
+        with self.active():
+            return self.module.zeros(shape, self._own(dtype), device=self.home)
+
+    def active(self) -> AbstractContextManager:
+        return sys.modules["jax"].default_device(self.home)
+
+    def memory(self, array: Any) -> tuple[int, Sequence[int]]:
+        # Asked through DLPack alone, JAX makes a stream wait that may be another device's.
+        return super().memory(array.block_until_ready())
 
     def holds(self, values: np.ndarray) -> bool:
         return super().holds(values) and np.array_equal(

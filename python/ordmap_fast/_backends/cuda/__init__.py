@@ -8,7 +8,7 @@ import numpy as np
 from ...extras import needs_extra
 from ..plan import Codes, Plan
 from .form import design
-from .launching import Job, Launch, Program, Transfers
+from .launching import Job, Launch, Program
 from .trial import hold_against_cpu
 
 NAME, THREADED = "cuda", False
@@ -51,22 +51,19 @@ class _Kernel:
         device = gpu(place.device)
         with device.current():
             launch = Launch(device, job, self._plan.reading.class_count)
-            key = type(place), place.device, launch.usage
-            program = self._programs.get(key) or self._program(launch)
-            bad = launch.run(program)
-        self._programs[key] = program  # Its constants have arrived, so any stream may use them.
-        return bad
+            key = device, launch.usage
+            if key not in self._programs:
+                self._programs[key] = self._program(launch)
+            return launch.run(self._programs[key])
 
     def _program(self, launch: Launch) -> Program:
         device, place, own = launch.gpu, launch.place, design(self._plan, launch.usage)
-        memory = Transfers(device, place)
-        constants = memory.put(own.numbers).address, memory.put(own.wholes).address
         key = device, own.code
         if key not in _trusted:
             with device.loaded(own) as kernel:
-                hold_against_cpu(device, place, self._plan, Program(own, kernel, constants, memory))
+                hold_against_cpu(device, place, self._plan, Program(own, kernel))
             _trusted[key] = kernel
-        return Program(own, _trusted[key], constants, memory)
+        return Program(own, _trusted[key])
 
 
 prepare = _Kernel

@@ -9,7 +9,7 @@ import numpy as np
 from cuda.bindings import driver
 from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 
-from .compiling import on_trial
+from .compiling import check_compiler, on_trial
 from .form import Design
 from .source import source_of
 
@@ -25,19 +25,26 @@ class Gpu:
                 f"the cuda backend cannot use GPU {number}: it needs an NVIDIA driver for CUDA 13"
                 f" with the extra 'cuda', or one for CUDA 12 with the extra 'cuda12' ({error})"
             ) from error
-        self._number, self._architecture = number, f"sm_{device.arch}"
+        (driver_version,) = _checked(driver.cuDriverGetVersion())
+        check_compiler(int(device.arch), driver_version // 1000)
+        self._architecture = f"sm_{device.arch}"
         self._processors = device.properties.multiprocessor_count
+        (self._context,) = _checked(driver.cuDevicePrimaryCtxRetain(driver.CUdevice(number)))
         self._stream = lru_cache(Stream.from_handle)
 
     @contextmanager
     def current(self) -> Iterator[None]:
         """Work on this device, and then leave the thread with the one that it had."""
         (before,) = _checked(driver.cuCtxGetCurrent())
-        Device(self._number).set_current()
+        self.make_current()
         try:
             yield
         finally:
             _checked(driver.cuCtxSetCurrent(before))
+
+    def make_current(self) -> None:
+        """Return to this device, after a library may have moved the thread to another."""
+        _checked(driver.cuCtxSetCurrent(self._context))
 
     @contextmanager
     def loaded(self, design: Design) -> Iterator[Any]:
@@ -47,7 +54,11 @@ class Gpu:
 
     def resident_blocks(self, kernel: Any, threads: int, shared_bytes: int) -> int:
         """Return how many blocks run at once."""
-        each = kernel.occupancy.max_active_blocks_per_multiprocessor(threads, shared_bytes)
+        # Drivers before CUDA 12.6 answer only for a function of the current context.
+        (function,) = _checked(driver.cuKernelGetFunction(kernel.handle))
+        (each,) = _checked(
+            driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(function, threads, shared_bytes)
+        )
         return max(each, 1) * self._processors
 
     def launch(

@@ -1,6 +1,7 @@
 """One launch: its arrays on the device, the words that describe them, and what comes back."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..device import TYPES, DeviceRows, Place
 from ..plan import Codes
 from .form import SHARED_BYTES, Design, Usage
 
+_WORD_BYTES = 8
 _WORKSPACE_BYTES = 1 << 28
 _COPIES_BYTES, _MOST_COPIES = 1 << 14, 32
 _ABSENT = ("none", 0, False)
@@ -38,6 +40,7 @@ class Transfers:
         """Return the address of new bytes."""
         owner, address = self.place.allocate(max(size, 1))
         self._kept.append(owner)
+        self.gpu.make_current()  # JAX leaves the thread on whichever device it last used.
         return address
 
     def room(self, array: np.ndarray) -> DeviceRows:
@@ -66,13 +69,22 @@ class Transfers:
 
 @dataclass
 class Program:
-    """A loaded kernel, with the addresses of its numbers and wholes and what keeps them there."""
+    """A loaded kernel, and how many of its blocks run at once for each size of shared memory."""
 
     design: Design
     kernel: Any
-    constants: tuple[int, int]
-    memory: Transfers
     resident_blocks: dict[int, int] = field(default_factory=dict)
+
+    @cached_property
+    def opening(self) -> np.ndarray:
+        """The bytes that a launch starts from: the numbers, the wholes, and a verdict of 0.
+
+        They are sent each time. Memory that outlived a call could be freed by its library.
+        """
+        numbers, wholes = self.design.numbers, self.design.wholes
+        padding = bytes(-wholes.nbytes % _WORD_BYTES)
+        parts = numbers.tobytes(), wholes.tobytes(), padding, bytes(_WORD_BYTES)
+        return np.frombuffer(b"".join(parts), np.uint8)
 
 
 class Launch(Transfers):
@@ -119,7 +131,7 @@ class Launch(Transfers):
             self._words += axis
         return _NAMES[rows.dtype.kind, rows.dtype.itemsize], len(rows.axes), table is not None
 
-    def run(self, program: Program) -> int:
+    def run(self, program: Program, most_blocks: int | None = None) -> int:
         """Carry out the job, and return its first bad row or -1."""
         job, gpu, stream, form = self._job, self.gpu, self.place.stream, program.design.form
         dense = [table for table in job.tables if table.ndim > 1]
@@ -130,7 +142,7 @@ class Launch(Transfers):
             program.resident_blocks[shared] = gpu.resident_blocks(
                 program.kernel, form.threads, shared
             )
-        blocks = min(-(-job.rows // form.threads), program.resident_blocks[shared])
+        blocks = min(-(-job.rows // form.threads), most_blocks or program.resident_blocks[shared])
         workspace = cells = 0
         if form.memory == "global":
             each = form.threads * form.pitch * (4 if program.design.single else 8)
@@ -140,10 +152,15 @@ class Launch(Transfers):
             cells = self.allocate(8 * job.rows * len(lists))
         # The verdict and the sums come back together, after the only wait that most calls have.
         returned = np.empty(1 + sum([table.size for table in dense]), np.int64)
-        verdict = self.allocate(returned.nbytes)
-        gpu.clear(verdict, returned.nbytes, stream)
+        opening, sums_bytes = program.opening, returned.nbytes - _WORD_BYTES
+        numbers = self.allocate(opening.nbytes + sums_bytes)
+        wholes, sums = numbers + program.design.numbers.nbytes, numbers + opening.nbytes
+        verdict = sums - _WORD_BYTES
+        gpu.upload(numbers, opening, stream)
+        if sums_bytes:
+            gpu.clear(sums, sums_bytes, stream)
         call = job.rows, workspace, verdict, cells, job.group_count, copies, cached
-        words = [*program.constants, *call, *self._words]
+        words = [numbers, wholes, *call, *self._words]
         gpu.launch(program.kernel, (blocks, form.threads, shared), words, stream)
         if after_bad := int(self.get(verdict, returned)[0]):
             return job.rows - after_bad

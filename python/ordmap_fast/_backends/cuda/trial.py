@@ -13,7 +13,9 @@ from ..plan import IGNORED, Codes, Plan, missing_value
 from .form import Array
 from .launching import Job, Launch, Program, Transfers
 
-_ROWS, _LEAST_ROWS, _MOST_ENTRIES = 601, 9, 1 << 17  # Whole blocks, and part of one.
+# So few blocks that each goes on to further rows, which it has fetched ahead, and then to a rest.
+_BLOCKS, _ROWS = 2, 1201
+_LEAST_ROWS, _MOST_ENTRIES = 9, 1 << 17
 _VOTES = 256  # Their shares are exact even in bfloat16, so rows pass any tolerance.
 
 
@@ -140,7 +142,7 @@ def _on_gpu(gpu: Any, place: Place, program: Program, job: Job) -> tuple[int, li
         for out, (_, s) in zip(outs, program.design.steps, strict=False)
     ]
     job = job._replace(source=laid_out(job.source, form.source), outs=targets, tables=tables)
-    bad = Launch(gpu, job, form.classes).run(program)
+    bad = Launch(gpu, job, form.classes).run(program, _BLOCKS)
     for out, target in zip(outs, targets, strict=True):
         memory.get(target.address, out)
     return bad, outs + tables
