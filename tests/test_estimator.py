@@ -128,7 +128,6 @@ print(*CumulativeLinkModel().fit([[0], [0]], y).scale_)
         pd.Series(LABELS),
         Y.astype(str),
         pd.Categorical(LABELS),
-        pd.Categorical(Y),
         pl.Series(LABELS, dtype=pl.Categorical),
         pa.array(LABELS).dictionary_encode(),
         pa.chunked_array(
@@ -139,6 +138,11 @@ print(*CumulativeLinkModel().fit([[0], [0]], y).scale_)
 def test_labels_without_an_order_are_refused(make, y):
     with pytest.raises(ValueError, match=r"pass classes=\[lowest"):
         make().fit(X, y)
+
+
+@each_estimator
+def test_numbers_keep_their_own_order_in_an_unordered_categorical(make):
+    assert make().fit(X, pd.Categorical(Y, [2, 0, 1])).scale_.tolist() == [0, 1, 2]
 
 
 @each_estimator

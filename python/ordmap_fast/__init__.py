@@ -11,6 +11,7 @@ from ._calibration.fitting import calibration_rows
 from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
+from ._intake.declared import declared_classes
 from ._intake.names import column_sets
 from ._reports.comparing import compare_models
 from ._reports.confusion import RuleReport
@@ -53,6 +54,7 @@ __all__ = [
     "compare_models",
     "compare_rules",
     "crps",
+    "declared_classes",
     "entropy",
     "evaluate",
     "exceedance",

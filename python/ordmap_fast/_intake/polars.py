@@ -9,6 +9,7 @@ import polars as pl
 from .arrays import ColumnsMatrix
 from .arrow import UNNAMED_INDEX, arrow_column, arrow_matrix, chunked, label_array, table_matrix
 from .column import Column
+from .declared import enum_order
 from .matrix import Matrix
 from .scale import Scale
 
@@ -66,6 +67,6 @@ def polars_column(values: pl.DataFrame | pl.Series, name: str, _index: Any) -> C
     if isinstance(values, pl.DataFrame) and values.width == 1:
         values = values.to_series()
     column = arrow_column(values, name)
-    if column.order is None and isinstance(getattr(values, "dtype", None), pl.Enum):
-        column.order = values.dtype.categories.to_list()  # type: ignore[union-attr]
+    if column.order is None:
+        column.order = enum_order(values)
     return column

@@ -89,11 +89,9 @@ class OrdinalScorer:
 
 def declared_scale(y: Any, classes: Any) -> NDArray[Any] | None:
     """The scale that `classes` or else the type of `y` states, or None if neither does."""
-    if classes is None and y is not None:
-        classes = _order_of(y)
-    if classes is None:
+    labels = om.declared_classes(y, classes)
+    if labels is None:
         return None
-    labels = list(om.evaluate(None, [], classes=classes).classes)
     if len({isinstance(label, str) for label in labels}) > 1 or np.ndim(labels) != 1:
         raise TypeError(f"scikit-learn needs classes that are all text or all numbers: {labels}")
     given = np.asarray(classes) if hasattr(classes, "__array__") else np.array(labels)
@@ -139,27 +137,3 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
                 " out-of-fold probabilities from cross_validate(..., return_estimator=True)"
             )
         raise ValueError(message) from None
-
-
-def _order_of(y: Any) -> Any:
-    """What lists the categories of an ordered pandas, Polars or Arrow column, or None."""
-    y = y.compute() if hasattr(y, "dask") else y
-    dtype = getattr(y, "dtype", None)
-    if dtype is None and hasattr(y, "dtypes"):
-        dtype = next(iter(y.dtypes))
-    kind = type(dtype).__name__
-    if kind == "Enum" or getattr(dtype, "ordered", False):
-        return dtype
-    if kind == "ArrowDtype" or type(y).__module__.startswith("pyarrow"):
-        import pyarrow as pa
-
-        y = y.column(0) if hasattr(y, "column") else y
-        column = pa.chunked_array(pa.array(y) if kind == "ArrowDtype" else y)
-        if not pa.types.is_dictionary(column.type):
-            return None
-        orders = {tuple(chunk.dictionary.to_pylist()) for chunk in column.chunks}
-        if column.type.ordered and len(orders) == 1:
-            return orders.pop()
-    elif not kind.startswith("Categorical"):
-        return None
-    raise ValueError(f"y is a categorical without one declared order: {_ASK_FOR_ORDER}")
