@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 import ordmap_fast as om
 from ordmap_fast.extras import needs_extra
 from ordmap_fast.sklearn._estimator import OrdinalClassifier, positions
+from ordmap_fast.sklearn._folds import check_folds
 from ordmap_fast.sklearn._wrapped import Codes, needs_codes, pass_scale_on, scale_within
 
 with needs_extra("sklearn"):
@@ -45,7 +46,8 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         How often `predict_interval` is to hold the true class. That is guaranteed for a frozen
         estimator. Otherwise it is measured on the folds' models, and the final one may differ.
     cv : int, splitter or iterable of splits, default 5 stratified folds
-        The folds for `calibration` and `coverage`. Each row must be tested exactly once.
+        The folds for `calibration` and `coverage`. Each row must be tested exactly once, and the
+        folds must train on the classes that they test.
 
     Attributes
     ----------
@@ -148,6 +150,7 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
                 groups = metadata_routing.process_routing(self, "fit", **params).splitter.split
             # Stratifying needs whole numbers, which the classes may not be.
             folds = list(check_cv(self.cv, indices, classifier=True).split(X, indices, **groups))
+            check_folds(folds, indices, self.scale_)
             proba = cross_val_predict(model, X, y, cv=folds, params=params)
         return om.calibrate(
             y,
