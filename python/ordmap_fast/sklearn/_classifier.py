@@ -113,8 +113,8 @@ class OrdMAPClassifier(MetaEstimatorMixin, OrdinalClassifier):
         declared = self.scale_ if self._scale_is_declared else None
         coded = not frozen and needs_codes(estimator, self.scale_, self._scale_is_declared)
         if coded:
-            seen, y = np.unique(self.scale_[indices], return_inverse=True)
-            codes = Codes(seen, self.scale_)
+            codes = Codes(estimator, self.scale_, indices)
+            y = positions(self.scale_, codes.labels, "classes")[indices]
             codes.rewrite(estimator, declared)
             params = {name: codes.fit_parameter(name, value) for name, value in params.items()}
         elif declared is not None:

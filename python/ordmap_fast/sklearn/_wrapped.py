@@ -38,6 +38,10 @@ _SEALED = (FrozenEstimator, OneVsRestClassifier)
 _FITTED_PARTS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_")
 _GRIDS = ("param_grid", "param_distributions")
 _KEYED_BY_LABEL = ("class_weight", "class_weights", "sampling_strategy")
+# These have an entry for each class, in sorted order: the priors one in all, the scores one a row.
+_PRIORS = ("priors", "class_prior")
+_SCORES = ("init_score", "base_margin")
+_SCORES_OF_EVAL_SETS = ("eval_init_score", "base_margin_eval_set")
 _METHODS_OF_CLASSES = ("predict_proba", "decision_function", "fit_resample")
 
 
@@ -62,12 +66,17 @@ def pass_scale_on(estimator: Any, scale: NDArray[Any], indices: NDArray[np.intp]
 class Codes:
     """Numbers that stand for labels, in everything that a wrapped estimator is told.
 
-    The classes that have rows are 0..M-1 in sorted order, so an ensemble's own renumbering changes
-    nothing. The other classes follow.
+    The classes that have rows are 0..M-1, so an ensemble's own renumbering changes nothing. They
+    are in the order of the scale, which a metric of the numbers takes for granted. The other
+    classes follow.
     """
 
-    def __init__(self, seen: NDArray[Any], scale: NDArray[Any]) -> None:
-        self.seen, self.labels = seen, np.concatenate([seen, np.setdiff1d(scale, seen)])
+    def __init__(self, estimator: Any, scale: NDArray[Any], indices: NDArray[np.intp]) -> None:
+        """`indices` are the training labels' positions on `scale`."""
+        seen = scale[np.unique(indices)]
+        # The columns of a part that is fitted already are sorted, and the others must match them.
+        self.seen = np.sort(seen) if _has_fitted_classifier(estimator) else seen
+        self.labels = np.concatenate([self.seen, np.setdiff1d(scale, seen)])
 
     def rewrite(self, estimator: Any, declared: NDArray[Any] | None) -> None:
         """Put codes for the labels in the parameters of a clone and of everything in it."""
@@ -82,21 +91,29 @@ class Codes:
         narrow = _without_empty_classes(estimator)
         for part in _ordinal_parts(estimator):
             scale = declared_scale(None, declared if part.classes is None else part.classes)
-            if scale is not None and not self._are_codes(scale.tolist()):
-                order = positions(scale, self.labels, "a wrapped estimator's classes")
+            if scale is not None:
+                order = self._of(self._as_labels(scale.tolist()), "a wrapped estimator's classes")
                 if isinstance(part, OrdinalClassifier):  # Its names are not those of the codes.
                     part.loss = loss_on(scale, part.loss)
-                part.classes = order[order < len(self.seen)] if part in narrow else order
+                most = len(self.seen if part in narrow else self.labels)
+                part.classes = np.array([code for code in order if code < most])
 
-    def _are_codes(self, classes: list[Any]) -> bool:
-        """Whether a part's classes are the numbers that it will see, and cannot be labels."""
-        given = set(classes)
-        return given == set(range(len(classes))) and not given <= set(self.labels.tolist())
+    def _as_labels(self, classes: list[Any]) -> list[Any]:
+        """A part's classes. They may be the numbers that an ensemble gives the sorted labels."""
+        given, labels = set(classes), self.labels.tolist()
+        if given != set(range(len(classes))) or given <= set(labels) or len(given) > len(labels):
+            return classes
+        in_order = sorted(self.seen.tolist()) + labels[len(self.seen) :]
+        return [in_order[int(number)] for number in classes]
 
     def fit_parameter(self, name: str, value: Any) -> Any:
-        """Validation labels must be numbered as the training labels are."""
-        if value is None:
-            return None
+        """Validation labels, and scores for each class, must follow the training labels."""
+        if value is None or name.endswith("weight_eval_set"):
+            return value
+        if name.endswith(_SCORES_OF_EVAL_SETS):
+            return [self.fit_parameter("init_score", scores) for scores in value]
+        if name.endswith(_SCORES):
+            return self._scores(np.asarray(value))
         if name.endswith("eval_set"):
             return [(X, positions(column_or_1d(y), self.seen, name)) for X, y in value]
         if name.endswith("eval_y") and isinstance(value, tuple):
@@ -107,11 +124,27 @@ class Codes:
             return [self._parameter(None, "class_weight", weights) for weights in value]
         return value
 
+    def _scores(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """A booster's starting scores, which were given for the classes in sorted order."""
+        if scores.ndim == 2 and scores.shape[1] > 1:
+            return self._in_order_of_codes(scores)
+        if len(self.seen) == 2:  # The log-odds of the second class.
+            return scores if self.seen[0] < self.seen[1] else -scores
+        return self._in_order_of_codes(scores.reshape(len(self.seen), -1).T)  # Class by class.
+
+    def _in_order_of_codes(self, by_sorted_class: ArrayLike) -> NDArray[Any]:
+        entries = np.asarray(by_sorted_class)
+        if entries.shape[-1] != len(self.seen):  # The estimator will say what is wrong.
+            return entries
+        return entries[..., np.argsort(np.argsort(self.seen))]
+
     def _parameter(self, owner: Any, path: str, value: Any) -> Any:
         name = path.rpartition("__")[2]
         if name in _KEYED_BY_LABEL and isinstance(value, dict):
             pairs = zip(self._of(list(value), path), value.values(), strict=True)
             return {code: amount for code, amount in pairs if code < len(self.seen)}
+        if name in _PRIORS and value is not None:
+            return self._in_order_of_codes(value)
         is_label = name == "pos_label" or (
             name == "constant" and isinstance(owner, DummyClassifier)
         )
@@ -147,17 +180,32 @@ def _owners(path: str, estimator: Any, grid: dict[str, Any]) -> list[Any]:
 def needs_codes(estimator: Any, scale: NDArray[Any], declared: bool) -> bool:
     """Whether the labels as given would be refused, or be renumbered away from their scale.
 
-    XGBoost takes only 0..M-1 as labels, and scikit-learn refuses fractions and intervals.
+    XGBoost takes only 0..M-1 as labels, and scikit-learn refuses fractions and intervals. LightGBM
+    numbers the labels in sorted order before its metrics and objectives see them.
     """
-    parts = list(_parts(estimator))
-    if any(base.__module__.startswith("xgboost.") for p in parts for base in type(p).__mro__):
+    parts, learners = list(_parts(estimator)), list(_parts(estimator, _SEALED))
+    if any(_comes_from("xgboost", part) for part in parts):
         return True
-    ensembles = [part for part in _parts(estimator, _SEALED) if isinstance(part, _RENUMBERING)]
+    reordered = (scale != np.sort(scale)).any() and not _has_fitted_classifier(estimator)
+    if reordered and any(_comes_from("lightgbm", part) for part in learners):
+        return True
+    ensembles = [part for part in learners if isinstance(part, _RENUMBERING)]
     if declared and _ordinal_parts(ensembles):
         return True
     unusual = scale.dtype.kind == "O" or (scale.dtype.kind == "f" and (scale % 1).any())
     models = [part for part in parts if isinstance(part, OrdinalClassifier)]
     return bool(unusual) and scale_within(models) is None
+
+
+def _comes_from(package: str, part: Any) -> bool:
+    return any(base.__module__.startswith(f"{package}.") for base in type(part).__mro__)
+
+
+def _has_fitted_classifier(estimator: Any) -> bool:
+    """Whether a classifier in `estimator` will not be fitted again, and so keeps its columns."""
+    return any(
+        hasattr(part, "classes_") for part in _parts(estimator) if isinstance(part, FrozenEstimator)
+    )
 
 
 def _parts(value: Any, sealed: tuple[type, ...] = (), fitted: bool = False) -> Iterator[Any]:
