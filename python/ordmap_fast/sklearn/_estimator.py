@@ -1,13 +1,14 @@
 """The scale of a scikit-learn estimator: where its order comes from, and deciding on it."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import ordmap_fast as om
 from ordmap_fast.extras import needs_extra
+from ordmap_fast.sklearn._renumbering import CURE, refuse_lost_order, replaced_labels
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -34,6 +35,13 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
     classes: ArrayLike | None
     loss: str | ArrayLike = "absolute"
 
+    def __sklearn_clone__(self) -> Self:
+        """Tell the clone, until its fit, of any labels that the caller has replaced by numbers."""
+        clone = super().__sklearn_clone__()
+        if replaced := replaced_labels() or getattr(self, "_replaced_labels", None):
+            clone._replaced_labels = replaced
+        return clone
+
     def _learn_scale(
         self, y: ArrayLike, also_seen: ArrayLike | None = None, inherited: ArrayLike | None = None
     ) -> NDArray[np.intp]:
@@ -54,12 +62,13 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):
         if classes is None and (scale != np.sort(scale)).any():
             raise ValueError(
                 f"the order of y is not the sorted one: pass classes={scale.tolist()}."
-                " scikit-learn's ensembles and cross_val_predict renumber labels in sorted order,"
-                " which an estimator can only notice if it knows its classes"
+                " scikit-learn's tools do not all keep the order of a categorical"
             )
         if len(scale) < 2:
             raise ValueError(f"a scale needs 2 classes or more, but has {len(scale)} class(es)")
         indices = positions(labels, scale, "y")
+        if replaced := self.__dict__.pop("_replaced_labels", None):
+            refuse_lost_order(replaced, scale, declared)
         # An unusable loss is refused now, not by `predict` after the training.
         om.bayes_decision(np.ones((1, len(scale))), loss_on(scale, self.loss), kind="weights")
         self.scale_, self.classes_, self._scale_is_declared = scale, np.sort(scale), declared
@@ -131,9 +140,5 @@ def positions(labels: NDArray[Any], scale: NDArray[Any], name: str) -> NDArray[n
         (label,) = error.args
         message = f"{name} holds {label!r}, which is not one of the classes {scale.tolist()}"
         if name == "y" and label in range(len(scale)):
-            message += (
-                ". cross_val_predict and scikit-learn's ensembles renumber labels in sorted order:"
-                " wrap the ensemble in OrdMAPClassifier(ensemble, classes=...), and take"
-                " out-of-fold probabilities from cross_validate(..., return_estimator=True)"
-            )
+            message += f". {CURE}"
         raise ValueError(message) from None

@@ -14,11 +14,11 @@ from ordmap_fast.sklearn._estimator import (
     loss_on,
     positions,
 )
+from ordmap_fast.sklearn._renumbering import ENSEMBLES
 
 with needs_extra("sklearn"):
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.dummy import DummyClassifier
-    from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
     from sklearn.frozen import FrozenEstimator
     from sklearn.linear_model import LogisticRegressionCV
     from sklearn.metrics import get_scorer, get_scorer_names
@@ -26,13 +26,7 @@ with needs_extra("sklearn"):
     from sklearn.utils.validation import column_or_1d
 
 # These number the labels that they find 0..M-1, in sorted order, before their parts see them.
-_RENUMBERING = (
-    BaggingClassifier,
-    CalibratedClassifierCV,
-    LogisticRegressionCV,
-    StackingClassifier,
-    VotingClassifier,
-)
+_RENUMBERING = (*ENSEMBLES, CalibratedClassifierCV, LogisticRegressionCV)
 # The parts of these do not learn from our labels: they are fitted already, or learn yes or no.
 _SEALED = (FrozenEstimator, OneVsRestClassifier)
 _FITTED_PARTS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_")
