@@ -109,7 +109,7 @@ def open_column(values: Any, name: str, matrix: Matrix) -> Column:
         values = aligned(values, name, matrix) if is_xarray(values) else values
         column = as_column(values, name, matrix.index)
     if type(values) is not np.ndarray or hasattr(matrix, "arguments"):
-        check_row_order(values, name, matrix)
+        check_row_order(values, name, arguments_of(matrix))
     if column.shape == matrix.shape or column.shape == (*matrix.shape, 1):
         return column
     raise mismatch(column, matrix)

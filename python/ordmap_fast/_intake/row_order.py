@@ -13,12 +13,11 @@ def arguments_of(matrix: Matrix) -> dict[str, Any]:
     return vars(matrix).setdefault("arguments", {})
 
 
-def check_row_order(values: Any, name: str, matrix: Matrix) -> None:
-    """Compare `values` with each earlier argument for the rows of `matrix`, and remember it.
+def check_row_order(values: Any, name: str, earlier: dict[str, Any]) -> None:
+    """Compare `values` with each `earlier` argument for the same rows, and add it to them.
 
     Labels and weights can disagree with each other where the predictions are a plain array.
     """
-    earlier = arguments_of(matrix)
     for other_name, other in earlier.items():
         refuse_query(other, other_name)
         if is_xarray(values) and is_xarray(other):
