@@ -1,15 +1,15 @@
 """The examples in the README, the docs and the docstrings run, and give what they show.
 
-So do those of release 0.2.0, on which programs rely.
+So do those of the earlier releases, on which programs rely.
 """
 
 import doctest
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -31,8 +31,9 @@ MODULES_WITH_EXAMPLES = [
     for file in sorted(PACKAGE.rglob("*.py"))
     if ">>> " in file.read_text(encoding="utf-8")
 ]
-RELEASE = "d3be432"
-# The (page, first line) of each example of that release that a changelog upgrade step breaks.
+RELEASE_0_3, RELEASE_0_2 = RELEASES = ["2535d4f", "d3be432"]
+"""Their commits, newest first."""
+# The (release, page, first line) of each example that an upgrade step of the changelog breaks.
 BROKEN_BY_AN_UPGRADE_STEP = set()
 
 
@@ -68,18 +69,51 @@ def current(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-@pytest.fixture(scope="module")
-def released():
-    """The text of each page at the release."""
+@cache
+def released(release):
+    """The text of each page at a release. There are none without git and the release's commit."""
 
     def git(*arguments):
-        return subprocess.check_output(["git", "-C", ROOT, *arguments], encoding="utf-8")
+        command = ["git", "-C", ROOT, *arguments]
+        return subprocess.check_output(command, encoding="utf-8", stderr=subprocess.DEVNULL)
 
     try:
-        names = git("ls-tree", "--name-only", RELEASE, "README.md", "docs/").split()
+        names = git("ls-tree", "--name-only", release, "README.md", "docs/").split()
     except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"needs git, and a clone that has the commit {RELEASE}")
-    return {name: git("show", f"{RELEASE}:{name}") for name in names if name.endswith(".md")}
+        return {}
+    return {name: git("show", f"{release}:{name}") for name in names if name.endswith(".md")}
+
+
+def released_examples():
+    """The examples of each released page, unless a newer version of the page begins with them."""
+    covered = [list(blocks(current(name)).values()) for name in PAGES]
+    for release in RELEASES:
+        for name, text in released(release).items():
+            examples = {
+                line: code
+                for line, code in blocks(text).items()
+                if (release, name, line) not in BROKEN_BY_AN_UPGRADE_STEP
+            }
+            codes = list(examples.values())
+            if not any(codes == other[: len(codes)] for other in covered):
+                covered.append(codes)
+                yield pytest.param(f"{release}:{name}", examples, id=f"{release}:{name}")
+
+
+def released_commands(release):
+    """The distinct commands in the docs of a release, in the order of its pages."""
+    if not released(release):
+        pytest.skip(f"needs git, and a clone that has the commit {release}")
+    text = "\n".join(released(release).values()).replace("\\\n", "")
+    lines = re.findall(r"(?m)(?:^    (?:\$ )?|bin/)((?:cat \S+ \| )?ordmap [^&\n]+)", text)
+    return list(dict.fromkeys(map(str.strip, lines)))
+
+
+def run_command(line):
+    """Return what a line prints. It fails if `ordmap` does, but for a pipe that closes early."""
+    ordmap = f'ordmap() {{ "{sys.executable}" -m ordmap_fast.cli "$@" || [ $? = 141 ]; }}'
+    script = f"set -o pipefail; {ordmap}; {line}"
+    return subprocess.check_output(["bash", "-c", script], encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(current(name))])
@@ -87,30 +121,42 @@ def test_a_pages_examples_run(name):
     run_blocks(name, blocks(current(name)))
 
 
-def test_the_released_examples_still_run(released):
-    for name, text in released.items():
-        examples = {
-            line: code
-            for line, code in blocks(text).items()
-            if (name, line) not in BROKEN_BY_AN_UPGRADE_STEP
-        }
-        # A page that has only gained examples at its end is run by the test above.
-        today = list(blocks(current(name)).values()) if name in PAGES else []
-        if list(examples.values()) != today[: len(examples)]:
-            run_blocks(f"{RELEASE}:{name}", examples)
+@pytest.mark.parametrize(("name", "examples"), list(released_examples()))
+def test_a_released_pages_examples_still_run(name, examples):
+    run_blocks(name, examples)
 
 
-def test_the_released_commands_still_run(released):
+def test_the_commands_of_release_0_2_still_run():
     Path("parts").mkdir()
     rows = {"grade": ["low", "high"], "low": [0.6, 0.1], "medium": [0.3, 0.2], "high": [0.1, 0.7]}
     pd.DataFrame(rows).to_parquet("parts/0.parquet")
-    lines = re.findall(
-        r"(?:^    |bin/)ordmap ([^&\n]+)", "\n".join(released.values()), re.MULTILINE
-    )
+    lines = released_commands(RELEASE_0_2)
     assert len(lines) == 3
     for line in lines:
-        subprocess.run([sys.executable, "-m", "ordmap_fast.cli", *shlex.split(line)], check=True)
+        run_command(line)
     assert pd.read_parquet("scored.parquet")["ord_map"].tolist() == ["low", "high"]
+    assert Path("summary.png").stat().st_size
+
+
+def test_the_commands_of_release_0_3_still_run():
+    lines = released_commands(RELEASE_0_3)
+    assert len(lines) == 12
+
+    # The files that the pages leave to the reader, or write in an example of Python.
+    rows = pd.read_csv("examples/anes96.csv").rename(columns={"party": "grade", "fold": "site"})
+    rows.to_parquet("held-out.parquet")
+    rows.to_parquet("labelled.parquet")
+    rows.drop(columns="grade").to_parquet("tonight.parquet")
+    forecast = {"output_type_id": ["high", "low", "medium"], "value": [0.25, 0.5, 0.25]}
+    pd.DataFrame([forecast | {"observed": "low"}]).to_parquet("forecasts.parquet")
+
+    printed = "".join(map(run_command, lines))
+    assert re.search(r"CRPS +0\.3125\n", printed)  # That forecast's: 0.5² + 0.25².
+    assert '{"id":"1","ord_map":' in printed
+    assert pd.read_csv("sites.csv")["n"].sum() == pd.read_csv("groups.csv")["n"].sum() == len(rows)
+    scored = pd.read_parquet("scored.parquet")
+    assert scored["id"].astype(int).tolist() == rows["id"].tolist()
+    assert {"lower", "upper", "to_proba_6"} <= set(scored)
     assert Path("summary.png").stat().st_size
 
 
