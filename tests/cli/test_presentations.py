@@ -1,7 +1,9 @@
-"""However a distribution is presented, the result is that of the plain matrix, or an error."""
+"""However a distribution is presented, the result is that of the plain matrix.
+
+Uneven names may be refused, but then the error names a cure, and that gives the result.
+"""
 
 import shlex
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -67,8 +69,14 @@ def rows(scale, order, names):
 def test_the_library_gives_the_plain_result_and_refuses_only_unclean_names(clean, data, container):
     scale, order, names = data.draw(presentations(clean))
     frame, labels, crps = rows(scale, order, names)
-    with suppress(*[ValueError] * (not clean)):
-        assert om.evaluate(labels, LIBRARY[container](frame), classes=scale).crps == crps
+    proba = LIBRARY[container](frame)
+    try:
+        report = om.evaluate(labels, proba, classes=scale)
+    except ValueError as error:
+        if clean or "columns=" not in str(error):
+            raise
+        report = om.evaluate(labels, proba, classes=scale, columns=[scale[k] for k in order])
+    assert report.crps == crps
 
 
 @pytest.mark.parametrize("clean", [True, False])
@@ -78,7 +86,23 @@ def test_the_command_does_so_too(run, save, clean, data, suffix, with_proba):
     frame, labels, crps = rows(scale, order, names)
     others = {"id": range(9), "y": labels, "site_1": 1, "site_2": 0}
     save(pa.Table.from_pandas(frame.assign(**others), preserve_index=False), f"in.{suffix}")
-    line = f"in.{suffix} --label y --classes={shlex.quote(','.join(map(str, scale)))}"
-    line += f" --proba={shlex.quote(','.join(names))}" * with_proba
-    if clean or run.attempt(f"evaluate {line}").exit_code == 0:
-        assert run.report(line)["crps"] == crps
+    line = f"in.{suffix} --label y {option('classes', scale)}"
+    if with_proba:
+        line += f" {option('proba', names)}"
+    if not (clean or with_proba) and refusal(run, line):
+        assert "--proba" in refusal(run, line)
+        line += f" {option('proba', names)}"
+    if not clean and refusal(run, line):
+        assert "--columns" in refusal(run, line)
+        line += f" {option('columns', [scale[k] for k in order])}"
+    assert run.report(line)["crps"] == crps
+
+
+def option(name, items):
+    return f"--{name}={shlex.quote(','.join(map(str, items)))}"
+
+
+def refusal(run, line):
+    """The error of `ordmap evaluate`, if there is one."""
+    result = run.attempt(f"evaluate {line}")
+    return result.stderr if result.exit_code else None
