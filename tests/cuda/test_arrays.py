@@ -12,6 +12,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
+from ordmap_fast import _intake
 from ordmap_fast._backends import cuda
 from ordmap_fast._engine import recall
 from ordmap_fast._intake.device import CuPy, Library, Torch
@@ -164,6 +165,13 @@ def test_reliability_and_a_comparison_of_models_are_those_of_the_cpu(put):
                 expected[name].crps.difference, 1e-5
             )
             assert found[name].mae.low == pytest.approx(expected[name].mae.low)
+
+
+@pytest.mark.parametrize("rows", [slice(0, 1), slice(17, 18), slice(3, 21)])
+def test_rows_come_to_the_host_in_the_order_of_the_pixels(put, rows):
+    images = put(P.reshape(2, 15, 20, 4).transpose(0, 3, 1, 2).copy())
+    source = _intake.open_matrix(images, 1).read(290, 600)
+    assert_array_equal(source.on_host(rows), P[290:][rows], strict=True)
 
 
 def changed(array, row, value):

@@ -56,15 +56,18 @@ class DeviceRows:
 
     def on_host(self, rows: slice) -> np.ndarray:
         """Return a copy of a few rows, as floats."""
-        numbers = np.arange(rows.start, rows.stop)[:, None] + self.skipped
+        first, count = self.skipped + rows.start, rows.stop - rows.start
         shape = [length for axis, length in enumerate(self.owner.shape) if axis != self.axis]
+        numbers: Any
+        columns: Any
+        if count == 1:  # One row is a view, which takes no work on the device.
+            numbers, columns = first, slice(None)
+        else:
+            numbers, columns = np.arange(first, first + count)[:, None], np.arange(self.width)[None]
         index: list[Any] = list(np.unravel_index(numbers, shape)) if shape else []
-        columns: Any = np.arange(self.width)[None]
-        if len(numbers) == 1:  # One row is a view, which takes no work on the device.
-            index, columns = [place.item() for place in index], slice(None)
         if self.axis is not None:
             index.insert(self.axis, columns)
-        piece = self.place.to_host(self.owner, tuple(index)).reshape(len(numbers), self.width)
+        piece = self.place.to_host(self.owner, tuple(index)).reshape(count, self.width)
         return piece.astype(float) if piece.dtype.kind in "biu" else piece
 
     def outline(self) -> np.ndarray:
