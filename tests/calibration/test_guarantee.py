@@ -8,6 +8,7 @@ from ordmap_fast._backends.numpy.calibration import mapped
 from ordmap_fast._calibration.fitting import fit
 
 pytestmark = pytest.mark.filterwarnings("error")
+MARGIN = np.exp(-1 / 128)  # What a tail gives away, so that ties survive any rounding.
 
 
 def ends(p, tail, tie=1e-12):
@@ -33,7 +34,7 @@ def rows_scoring(scores):
 )
 def test_the_tail_is_the_score_of_rank_alpha_times_one_more_than_the_rows(count, coverage, rank):
     y, p = rows_scoring(np.arange(count, 0, -1) / 256)
-    assert fit(y, p, method=None, coverage=coverage).tail == rank / 256
+    assert fit(y, p, method=None, coverage=coverage).tail == pytest.approx(MARGIN * rank / 256)
 
 
 @pytest.mark.parametrize("trees", [None, 4, 10])
@@ -70,9 +71,10 @@ def test_coverage_after_a_map_is_as_promised_down_to_the_least_rows(simulate, me
 @pytest.mark.parametrize("target", ["0.1", "0.25", "0.5", "4"])
 def test_the_tail_for_a_distance_is_the_largest_that_a_search_allows(simulate, target, trees):
     y, p = simulate(79, sharpness=2, trees=trees)
-    tried = [0.5, *p.cumsum(axis=1).flat, *p[:, ::-1].cumsum(axis=1).flat]
+    low = MARGIN * p
+    tried = [0.5, *low.cumsum(axis=1).flat, *low[:, ::-1].cumsum(axis=1).flat]
     best = max(
-        t for t in tried if t <= 0.5 and distances(y, p, t).sum() + 4 <= Fraction(target) * 80
+        t for t in tried if t <= 0.5 and distances(y, low, t).sum() + 4 <= Fraction(target) * 80
     )
     assert fit(y, p, method=None, miss_distance=float(target)).tail == pytest.approx(best)
 
@@ -101,7 +103,7 @@ def test_labels_of_no_probability_give_the_whole_scale(score):
 
 def test_a_small_upper_tail_keeps_its_digits():
     y, p = np.ones(9, int), np.tile([1, 1e-40], (9, 1))
-    assert fit(y, p, method=None, coverage=0.9).tail == 1e-40
+    assert fit(y, p, method=None, coverage=0.9).tail / 1e-40 == pytest.approx(MARGIN)
 
 
 def test_a_perfect_model_gets_the_median_alone():
@@ -115,7 +117,7 @@ def test_tied_rows_stay_covered_however_the_map_is_rounded():
 
 
 def test_no_row_serves_both_the_map_and_the_guarantee(simulate):
-    y, p = simulate(21)
+    y, p = simulate(21, sharpness=20)
     made = fit(y, p, coverage=0.9)
     changed = [fit((y + (np.arange(21) == row)) % 5, p, coverage=0.9) for row in range(21)]
     assert (made.map_rows, made.guarantee_rows) == (11, 10)

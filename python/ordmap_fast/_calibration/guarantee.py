@@ -12,13 +12,14 @@ from numbers import Real
 
 import numpy as np
 
-from .._backends.numpy.calibration import mapped
+from .._backends.numpy.calibration import FEATURE_COUNT, mapped
 from .._errors import Message, keyword, mention
 
 # The kernels raise a smaller tail to this one, which would drop classes that it must hold.
 LEAST_TAIL = 1e-300
-# Rows that tie with the one that set t must stay covered however a backend rounds the map.
-MAP_ROUNDING = 1e-5
+# Rows that tie with the one that set t must stay covered in another float type. The coarsest,
+# bfloat16, changes the ratio of two probabilities by up to this much.
+ROUNDING = 2.0**-7
 BLOCK_ENTRIES = 1 << 15
 
 
@@ -80,12 +81,13 @@ class Guarantee:
         """Return t, after the map if there is one. The one more row weighs 1, and no row more."""
         numbers = None if parameters is None else np.array(parameters)
         size = max(BLOCK_ENTRIES // self.class_count, 1)
+        margin = math.exp(-ROUNDING * _magnification(numbers))
         found = []
         for start in range(0, len(labels), size):
             block = slice(start, start + size)
             p = proba[block] / proba[block].sum(axis=1, keepdims=True)
-            p = p if numbers is None else mapped(p, numbers) * (1 - MAP_ROUNDING)
-            rows, steps = self._steps(labels[block], p)
+            p = p if numbers is None else mapped(p, numbers)
+            rows, steps = self._steps(labels[block], p * margin)
             found.append((steps, weights[block][rows]))
         steps, costs = map(np.concatenate, zip(*found, strict=True))
         order = np.argsort(steps)
@@ -103,3 +105,8 @@ class Guarantee:
         if self.coverage is not None:
             steps = steps[gap == 0][:, None]
         return np.nonzero(steps < 0.5)[0], steps[steps < 0.5]
+
+
+def _magnification(numbers: np.ndarray | None) -> float:
+    """Return about how many times a map magnifies a relative change of the probabilities."""
+    return 1.0 if numbers is None else max(1.0, abs(numbers[1 : 1 + FEATURE_COUNT]).sum())
