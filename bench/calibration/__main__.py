@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from bench import pages
 from bench.__main__ import hardware
-from bench.calibration import quality, simulated
+from bench.calibration import harm, quality, simulated
 from bench.calibration.predictions import HALVES
 
 PEERS = ("mapie", "model-diagnostics", "probmetrics")
@@ -19,6 +19,7 @@ WITHOUT_DATA = {
     "hardware": lambda: f"{hardware()}\nPeers: {', '.join(f'{n} {version(n)}' for n in PEERS)}.",
     "speed": simulated.speed,
     "alarms": simulated.alarms,
+    "harm": harm.table,
 }
 WITH_DATA = {half: partial(quality.tables, names=names) for half, names in HALVES.items()}
 WITH_DATA["agreement"] = partial(quality.agreement, names=HALVES["published"])

@@ -29,9 +29,22 @@ def defined_features(p):
     return np.transpose(columns, (2, 0, 1))
 
 
+def earned_share(y, p, counts, design, best, precisions):
+    """The share of a fit that is kept, as docs/calibration.md defines it."""
+    q, rows = softmax(design @ best, axis=1), np.arange(len(y))
+    centred = design - np.einsum("nk,nkf->nf", q, design)[:, None]
+    hessian = np.einsum("n,nk,nkf,nkg->fg", counts, q, centred, centred)
+    freedom = np.trace(hessian @ np.linalg.inv(hessian + np.diag(precisions)))
+    gains = np.log(q[rows, y] / p[rows, y])
+    typical = (counts**2 @ gains**2) / (counts @ gains**2)
+    return 1 - (typical * (freedom / 2 + 3) / (counts @ gains)) ** 2
+
+
 @pytest.mark.parametrize(("size", "trees", "uneven"), [(2, None, 0), (5, 10, 0), (7, None, 1)])
-def test_ordinal_scaling_finds_scipys_optimum(simulate, size, trees, uneven):
-    y, p = simulate(150, size, 2, trees=trees)
+def test_ordinal_scaling_goes_towards_scipys_optimum_as_far_as_it_has_earned(
+    simulate, size, trees, uneven
+):
+    y, p = simulate(150, size, 2.5, trees=trees)
     weights = np.random.default_rng(0).uniform(0, 30, len(y)) ** uneven
     counts, x = weights * weights.sum() / (weights @ weights), defined_features(p)
 
@@ -41,6 +54,12 @@ def test_ordinal_scaling_finds_scipys_optimum(simulate, size, trees, uneven):
         return ((w - np.eye(7)[0]) ** 2).sum() / 2 + 8 * b @ b - likelihood
 
     best = minimize(loss, np.zeros(7 + size), jac="3-point").x
+    offsets = np.broadcast_to(np.eye(size), (len(y), size, size))
+    design = np.concatenate([x, offsets], axis=2)
+    share = earned_share(y, p + 1e-6, counts, design, best, [1] * 7 + [16] * size)
+    assert 0 < share < 1
+    unchanged = np.eye(7 + size)[0]
+    best = unchanged + share * (best - unchanged)
     numbers = fit(y, p, weights).map
     np.testing.assert_allclose(numbers[1:6], best[:5], atol=1e-4)
     expected = softmax(x @ best[:7] + best[7:], axis=1)
@@ -59,6 +78,7 @@ def test_a_temperature_divides_the_logits_and_never_the_probabilities(
         return (w - 1) ** 2 / 2 - log_softmax(w * z, axis=1)[np.arange(len(y)), y].sum()
 
     best = minimize_scalar(loss).x
+    best = 1 + (best - 1) * earned_share(y, p, np.ones(len(y)), z[..., None], [best], [1])
     numbers = fit(y, p, method="temperature", from_logits=from_logits).map
     assert 1 / numbers[1] == pytest.approx(sharpness, rel=0.1)
     np.testing.assert_allclose(mapped(p, numbers), softmax(best * z, axis=1), atol=1e-6)

@@ -74,13 +74,15 @@ def fit(
 
     parameters = tail = None
     if method is not None:
-        rows, shares = _sample(labels[for_map], weights[for_map], class_count, rng)
-        y, p = labels[for_map[rows]], proba[for_map[rows]]
+        y = labels[for_map]
+        misses = np.maximum(1 - proba[for_map, y], 0)
+        rows, counts = _telling_rows(y, misses, weights[for_map], class_count, rng)
+        y, p = y[rows], proba[for_map[rows]]
         p /= p.sum(axis=1, keepdims=True)
         if method == "ordinal":
-            parameters = ordinal_scaling(y, p, shares)
+            parameters = ordinal_scaling(y, p, counts)
         else:
-            parameters = temperature_scaling(y, p, shares, from_logits)
+            parameters = temperature_scaling(y, p, counts, from_logits)
     if guarantee is not None:
         rows = for_guarantee
         tail = guarantee.tail(labels[rows], proba[rows], weights[rows], parameters)
@@ -137,22 +139,27 @@ def _like_the_rest(weights: np.ndarray, count: int, rng: np.random.Generator) ->
     return np.sort(by_weight[places])
 
 
-def _sample(
-    labels: np.ndarray, weights: np.ndarray, class_count: int, rng: np.random.Generator
+def _telling_rows(
+    labels: np.ndarray,
+    misses: np.ndarray,
+    weights: np.ndarray,
+    class_count: int,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows that the map is fitted on, and how many rows each counts as."""
+    """Return the rows that the map is fitted on, and how many rows each counts as.
+
+    Of many rows, a third of the draws go by weight, a third to each class alike, and a third by
+    `misses`, the probability that the model gave to the wrong classes. So the fit sees all rows of
+    a rare class, and the few rows of a common one that carry the loss.
+    """
     # Whatever their unit, the weights add up to the number of equal rows that would tell as much.
     weights = weights / weights.max()
     weights *= weights.sum() / (weights @ weights)
-    most = min(max(2_000_000 // class_count, 1_000), 40_000)
+    most = min(max(2_000_000 // class_count, 1_000), 100_000)
     if len(labels) <= most:
         return np.arange(len(labels)), weights
-    # Each class gets as many draws, in proportion to weight, so that no rare class is missed.
-    totals = np.bincount(labels, weights)
-    present = totals[totals > 0]
-    each = max(most // len(present), 1)
-    order = np.argsort(labels.astype(np.uint16), kind="stable")
-    edges = (weights / totals[labels])[order].cumsum()
-    points = (np.arange(each * len(present)) + rng.random(each * len(present))) / each
-    rows = order[np.searchsorted(edges[:-1], points)]
-    return rows, totals[labels[rows]] / max(each, present.min())
+    ways = [weights, weights / np.bincount(labels, weights)[labels], weights * misses]
+    shares = [way / way.sum() for way in ways if way.any()]
+    chances = np.minimum(most / len(shares) * sum(shares), 1)
+    rows = np.flatnonzero(rng.random(len(labels)) < chances)
+    return rows, weights[rows] / chances[rows]

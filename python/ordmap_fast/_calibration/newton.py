@@ -1,5 +1,7 @@
 """A softmax regression with a quadratic penalty, by damped Newton steps."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._errors import keyword
@@ -7,10 +9,22 @@ from .._errors import keyword
 MOST_STEPS = 100
 
 
-def minimise(
-    x: np.ndarray, labels: np.ndarray, weights: np.ndarray, prior: np.ndarray
-) -> np.ndarray:
-    """Return the parameters of softmax_k(w . x_k + b_k) with the least penalised log loss.
+class Optimum(NamedTuple):
+    """A fit.
+
+    Attributes:
+        parameters: The weights w, and then any offsets b.
+        likelihoods: The probability that it gives to each row's label.
+        freedom: How many of the parameters the rows decide, rather than the penalty.
+    """
+
+    parameters: np.ndarray
+    likelihoods: np.ndarray
+    freedom: float
+
+
+def minimise(x: np.ndarray, labels: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> Optimum:
+    """Return the fit of softmax_k(w . x_k + b_k) with the least penalised log loss.
 
     Args:
         x: Features by classes by rows. With the rows last, sums over a few classes are fast.
@@ -47,8 +61,9 @@ def minimise(
             hessian = np.block([[hessian, cross], [cross.T, np.diag(counts) - mass @ p.T]])
         return expected - seen, hessian
 
-    # Zero gives even rows. The model's own may be so sharp that the loss shows no curvature.
-    theta = np.zeros(len(prior))
+    # Start from the model's own rows, unless even ones are better: the loss of a model that is far
+    # too sure shows no curvature.
+    theta = min(centre, np.zeros(len(prior)), key=lambda start: evaluate(start)[0])
     loss, p = evaluate(theta)
     for _ in range(MOST_STEPS):
         gradient, hessian = derivatives(p)
@@ -56,7 +71,8 @@ def minimise(
         step = np.linalg.solve(hessian + prior, gradient)
         gain = gradient @ step
         if abs(gain) <= 1e-10 * (1 + loss):
-            return theta - step
+            freedom = np.linalg.solve(hessian + prior, hessian).trace()
+            return Optimum(theta - step, p[labels, rows], float(freedom))
         for length in 0.5 ** np.arange(40):
             new_loss, p = evaluate(theta - length * step)
             if new_loss <= loss - 1e-4 * length * gain:

@@ -1,15 +1,22 @@
-"""Ordinal and temperature scaling: each returns the numbers of one and the same map."""
+"""Ordinal and temperature scaling: each returns the numbers of one and the same map.
+
+Each fits the map by its log loss, and then keeps only as much of it as the rows have earned.
+"""
 
 import numpy as np
 
 from .._backends.numpy.calibration import FEATURE_COUNT, features
 from .._errors import keyword
-from .newton import minimise
+from .newton import Optimum, minimise
 
 LEAST_FLOOR = 1e-300
 ORDINAL_FLOOR = 1e-6
 # A Newton step takes K^2 of memory and K^3 of time.
 MOST_ORDINAL_CLASSES = 2_000
+# Luck adds this many nats to the gain of a fit about one time in 20, as by a single rare event.
+LUCKY_GAIN = 3
+# So few labels on a probability of 0 do not tell how often that happens.
+STRAY_LABELS = 3
 
 
 def ordinal_scaling(labels: np.ndarray, p: np.ndarray, weights: np.ndarray) -> list[float]:
@@ -29,7 +36,10 @@ def ordinal_scaling(labels: np.ndarray, p: np.ndarray, weights: np.ndarray) -> l
     prior = np.eye(FEATURE_COUNT + class_count)
     prior[FEATURE_COUNT:, FEATURE_COUNT:] = np.linalg.inv(covariance)
     x = np.array([feature.T for feature in features(p, ORDINAL_FLOOR)])
-    return [ORDINAL_FLOOR, *minimise(x, labels, weights, prior).tolist()]
+    optimum = minimise(x, labels, weights, prior)
+    share = _earned_share(optimum, p[np.arange(len(p)), labels] + ORDINAL_FLOOR, weights)
+    unchanged = np.eye(1, len(prior))[0]
+    return [ORDINAL_FLOOR, *(unchanged + share * (optimum.parameters - unchanged)).tolist()]
 
 
 def temperature_scaling(
@@ -37,20 +47,47 @@ def temperature_scaling(
 ) -> list[float]:
     """Minimise the log loss of softmax(ln(p + floor) / T) + (1/T - 1)^2 / 2.
 
-    No temperature lifts an exact zero, as a forest gives. So where there are zeros, the floor lies
-    a little under the least probability that the model does give. Labels that fall on a zero may
-    still flatten every row for the worse: they are left out if that gives the better CRPS.
+    No temperature lifts an exact zero, as a forest gives, so a floor does. Labels that fall on a
+    zero may still flatten every row for the worse: they are left out if that gives the better CRPS.
     """
+    own = p[np.arange(len(p)), labels]
     floor, choices = LEAST_FLOOR, [weights]
     if not (from_logits or p.all()):
-        floor = float(np.clip(p[p > 0].min() / 10, LEAST_FLOOR, 1e-3))
-        choices.append(weights * (p[np.arange(len(p)), labels] > 0))
+        floor = _floor_for_zeros(p, own, weights)
+        choices.append(weights * (own > 0))
     x = np.log(np.ascontiguousarray(p.T) + floor)
+    before = (own + floor) / (1 + len(x) * floor)
+
+    def fitted(counts: np.ndarray) -> float:
+        optimum = minimise(x[None], labels, counts, np.eye(1))
+        sharpness = 1 + _earned_share(optimum, before, counts) * (optimum.parameters.item() - 1)
+        # A model that is worse than chance is flattened. A negative T would turn it upside down.
+        return max(sharpness, 1e-6)
 
     def crps(sharpness: float) -> float:
         mass = np.exp(sharpness * (x - x.max(axis=0))).cumsum(axis=0)
         return ((mass / mass[-1] - (labels <= np.arange(len(x))[:, None])) ** 2 @ weights).sum()
 
-    # A model that is worse than chance is flattened. A negative T would turn its rows upside down.
-    fits = [max(minimise(x[None], labels, w, np.eye(1)).item(), 1e-6) for w in choices]
-    return [floor, min(fits, key=crps), *[0.0] * (FEATURE_COUNT - 1 + len(x))]
+    return [floor, min(map(fitted, choices), key=crps), *[0.0] * (FEATURE_COUNT - 1 + len(x))]
+
+
+def _floor_for_zeros(p: np.ndarray, own: np.ndarray, weights: np.ndarray) -> float:
+    """Return how often a zero is surely the label's, but well under the least other probability."""
+    labels_on_zeros = weights @ (own == 0) - STRAY_LABELS * weights[own == 0].max(initial=0)
+    rate = labels_on_zeros / (weights @ (p == 0).sum(axis=1))
+    return float(np.clip(p[p > 0].min() / 10, LEAST_FLOOR, np.clip(rate, ORDINAL_FLOOR, 1e-3)))
+
+
+def _earned_share(optimum: Optimum, before: np.ndarray, weights: np.ndarray) -> float:
+    """Return how far to go from the model towards a fit: 0 if chance explains what the fit gains.
+
+    `before` has the model's own probability of each label. On a model that is right already, a fit
+    gains half a nat for each free parameter on average, and more if a few rows count for many.
+    """
+    row_gains = np.log(optimum.likelihoods) - np.log(before)
+    gain = weights @ row_gains
+    if gain <= 0:
+        return 0.0
+    typical_weight = np.average(weights, weights=weights * row_gains**2)
+    chance = typical_weight * (optimum.freedom / 2 + LUCKY_GAIN)
+    return float(1 - min(chance / gain, 1) ** 2)
