@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.stats import binom
 from sklearn.isotonic import IsotonicRegression
 
 import ordmap_fast as om
+from ordmap_fast._reports.tables import Dense
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -123,6 +125,52 @@ def test_a_model_too_shy_or_too_sure_is_beyond_noise_until_it_is_calibrated(simu
     assert (before.beyond_noise, after.beyond_noise) == (True, False)
     assert (before.pit[0] > 0.05) == (sharpness > 1)
     assert_allclose(parts(after), parts(om.reliability(y, om.to_proba(p, calibration=calibration))))
+
+
+@pytest.mark.parametrize("event", [0, 1])
+@pytest.mark.parametrize(("lowest", "highest"), [(0, 9e-4), (1e-3, 1.9e-3), (0, 4e-5)])
+def test_rare_events_that_fall_as_their_forecast_rises_are_beyond_noise(event, lowest, highest):
+    rng, forecast = np.random.default_rng(0), np.linspace(lowest, highest, 2_000_000)
+    p = np.column_stack([forecast, 1 - forecast] if event == 0 else [1 - forecast, forecast])
+    right, reversed_ = (
+        om.reliability(np.where(rng.random(len(p)) < truth, event, 1 - event), p)
+        for truth in (forecast, forecast[::-1])
+    )
+    assert (right.beyond_noise, reversed_.beyond_noise) == (False, True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_forecasts_near_either_end_are_told_apart_and_counted_once(backend, dtype):
+    small = np.r_[0, np.geomspace(1e-6, 0.45, 45)]
+    p = np.r_[np.column_stack([small, 1 - small]), np.column_stack([1 - small, small])[::-1]]
+    p = p.astype(dtype)
+    (curve,) = om.reliability([0] * len(p), p).curves
+    assert_allclose(curve.forecast, p[:, 0] / p.sum(axis=1, dtype=float), rtol=1e-12)
+    assert_allclose(curve.share, 1 / len(p))
+
+
+def test_the_bins_leave_no_gap_and_do_not_overlap(backend):
+    small = np.geomspace(1e-8, 0.5, 100_000)
+    forecast = np.r_[small, 1 - small]
+    (curve,) = om.reliability([0] * len(forecast), forecast[:, None], kind="cdf").curves
+    rows = curve.share * len(forecast)
+    assert_allclose(rows, rows.round(), atol=1e-6)
+    assert (np.diff(curve.forecast) > 0).all()
+
+
+def test_stored_totals_with_even_bins_alone_keep_their_figures_and_add_to_a_new_one():
+    forecast = np.repeat([0, 1e-4, 0.002, 0.3, 0.998, 1 - 1e-4, 1], 20)
+    y, p = (np.arange(140) % 3 == 0) * 1, np.column_stack([forecast, 1 - forecast])
+    new = om.reliability(y, p)
+    cells = np.ceil(forecast * 1024 * (1 + 1e-6)).astype(int)
+    terms = {"weight": None, "weight²": None, "forecast": forecast, "event": 1.0 - y}
+    table = Dense({name: 1.0 * np.bincount(cells, x, 1026)[None] for name, x in terms.items()})
+    old = om.Reliability(replace(new._totals, tables=new._totals.tables | {"threshold 0": table}))
+    assert_allclose(parts(old), corp(y, p))
+    assert old.noise == pytest.approx(new.noise)
+    for total in old + new, new + old:
+        assert total.n == 280
+        assert_allclose(total.curves, new.curves)
 
 
 def test_batches_dask_and_a_pickle_give_what_one_call_gives(simulate):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
@@ -14,14 +14,13 @@ from .._engine.request import Context, Figure, Layout, Request, Term
 from .._rows.calling import required
 from .._rows.scores import crps_figure
 from .adding import add_up, row_counts, summarised, summary_sweep
+from .forecast_bins import EVEN_BINS, GRIDS, UPPER_EDGES, Grid, joined
 from .summary import Line, Summary, cell, scale_text
+from .tables import Dense
 from .totals import Totals, keeps_digits, ratio
 
-BINS, PIT_BINS = 1024, 20
-# The edges lie just under the round numbers, so that rounding does not part equal forecasts.
-# That also gives 1 a bin of its own, as 0 has.
-_AXIS = (BINS * (1 + 1e-6), BINS + 2)
-MOST_CLASSES = 1024  # Each threshold's table takes 33 kB, for every thread or partition.
+PIT_BINS = 20
+MOST_CLASSES = 1024  # Each threshold's table takes 65 kB, for every thread or partition.
 FALSE_ALARMS = 0.05
 _SIMULATED_BINS = 400_000
 _FIGURES = ("crps", "miscalibration", "discrimination", "uncertainty", "noise")
@@ -34,8 +33,8 @@ def reliability(
     """Return the `Reliability` of a batch: CRPS = miscalibration - discrimination + uncertainty.
 
     This is the CORP decomposition (Dimitriadis, Gneiting and Jordan, 2021), summed over the
-    thresholds: at each, an isotonic fit of 1{y <= k} on P(Y <= k) in 1,024 bins. The data is read
-    once. Dask input gives a delayed result.
+    thresholds: at each, an isotonic fit of 1{y <= k} on P(Y <= k) in about 2,000 bins, which are
+    finest near 0 and 1. The data is read once. Dask input gives a delayed result.
 
     >>> found = reliability([0, 1] * 50, [[0.75, 0.25]] * 100)
     >>> found.crps, found.miscalibration, found.uncertainty, found.beyond_noise
@@ -78,6 +77,10 @@ class Reliability(Summary):
     """What `reliability` found. ``a + b`` is that of both batches. Figures of no rows are NaN."""
 
     _totals: Totals
+
+    def __post_init__(self) -> None:
+        # Pickles are opened by way of this constructor.
+        object.__setattr__(self, "_totals", _in_todays_bins(self._totals))
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -125,7 +128,7 @@ class Reliability(Summary):
         # depend on each other, a quantile of their sum is at most the sum of their tails' means.
         tails = [draws[-round(FALSE_ALARMS * len(draws)) :].mean() for draws in self._perfect]
         seen = [bins.miscalibration(bins.frequency) for bins in self._bins]
-        rounding = 1e-12 * float(self._gaps.sum())
+        rounding = 1e-9 * self._summed(tails) + 1e-20 * float(self._gaps.sum())
         return self._summed(seen) > self._summed(tails) + rounding
 
     @cached_property
@@ -220,6 +223,10 @@ def _terms(threshold: int) -> dict[str, Term]:
     return {"weight": Term(), "weight²": Term(power=2), "forecast": forecast, "event": event}
 
 
+def _table_name(threshold: int, grid: Grid) -> str:
+    return f"threshold {threshold}, {grid.side} by {grid.scale}"
+
+
 def _tables(context: Context, _: bool, weighted: bool) -> Request:
     if context.size > MOST_CLASSES:
         raise ValueError(
@@ -231,13 +238,39 @@ def _tables(context: Context, _: bool, weighted: bool) -> Request:
         "crps": crps_figure(context),
         "pit": Figure(statistics.PIT, axis=list(range(PIT_BINS))),
         "forecast": Figure(statistics.CUMULATIVE, axis=thresholds),
+        "complement": Figure(statistics.EXCEEDANCE, range(1, context.size), thresholds),
         "event": Figure(statistics.LABEL_CUMULATIVE, axis=thresholds),
     }
-    tables = {f"threshold {k}": Layout(_terms(k), ((("forecast", k), *_AXIS),)) for k in thresholds}
+    tables = {
+        _table_name(k, grid): Layout(_terms(k), (grid.axis(k),))
+        for k in thresholds
+        for grid in GRIDS
+    }
     rows = Layout(row_counts(context) | {"crps": Term("crps"), "pit": Term("pit")})
     return Request(figures, {"rows": rows} | tables, weighted)
 
 
 def _reliability(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Reliability:
     weights = columns["sample_weight"]
-    return Reliability(add_up(summary_sweep(_tables, y_true, proba, weights, keywords), weights))
+    totals = add_up(summary_sweep(_tables, y_true, proba, weights, keywords), weights)
+    tables = {"rows": totals.dense("rows")}
+    for k in range(len(totals.classes) - 1):
+        tables[f"threshold {k}"] = joined([totals.dense(_table_name(k, grid)) for grid in GRIDS])
+    return Reliability(replace(totals, tables=tables))
+
+
+def _in_todays_bins(totals: Totals) -> Totals:
+    """Migrate the totals of release 0.3.0, which had the even bins alone, and one each for 0 and 1.
+
+    Each of its bins moves whole to the bin of its mean forecast, so that no figure changes.
+    """
+    if totals.dense("threshold 0")["weight"].shape[1] != EVEN_BINS + 2:
+        return totals
+    tables, count = dict(totals.tables), len(UPPER_EDGES)
+    for k in range(len(totals.classes) - 1):
+        old = totals.dense(f"threshold {k}")
+        places = np.searchsorted(UPPER_EDGES[:-1], ratio(old["forecast"][0], old["weight"][0]))
+        places[-1] = count - 1  # The bin of 1 also took forecasts within a millionth of it.
+        sums = {name: np.bincount(places, old[name][0], count)[None] for name in old.sums}
+        tables[f"threshold {k}"] = Dense(sums)
+    return replace(totals, tables=tables)
