@@ -12,7 +12,7 @@ from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
 from ._intake.declared import declared_classes
-from ._intake.names import column_sets
+from ._intake.spelling import column_sets
 from ._reports.comparing import compare_models
 from ._reports.confusion import RuleReport
 from ._reports.differences import ModelComparison

@@ -7,9 +7,10 @@ import os
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ordmap_fast import Calibration
+from ordmap_fast import Calibration, calibrate, ord_map
 from ordmap_fast._calibration.fitting import fit
 
 EXAMPLE = Calibration(
@@ -145,8 +146,8 @@ def test_impossible_values_are_refused_even_with_their_checksum(path, old, new):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    path.write_text('{"format": "ordmap_fast calibration", "version": 2}')
-    with pytest.raises(ValueError, match=r"version 2.*upgrade ordmap_fast"):
+    path.write_text('{"format": "ordmap_fast calibration", "version": 3}')
+    with pytest.raises(ValueError, match=r"version 3.*upgrade ordmap_fast"):
         Calibration.load(path)
 
 
@@ -167,3 +168,20 @@ def test_a_calibration_says_what_it_does_and_promises():
 def test_a_map_that_could_overflow_is_refused():
     with pytest.raises(ValueError, match=r"none beyond 1e\+100"):
         Calibration(class_count=2, method="ordinal", map=(1e-6, 1e308, 1e308, *[0.0] * 5))
+
+
+def test_names_are_kept_in_a_file_of_the_second_version(path):
+    named = dataclasses.replace(EXAMPLE, names=("yes", "no"), columns=("high", "low"))
+    named.save(path)
+    assert (json.loads(path.read_text())["version"], Calibration.load(path)) == (2, named)
+
+
+@pytest.mark.parametrize("edges", [[0, 1, 2, 3], [-np.inf, 1.5, 2.5, np.inf]])
+def test_the_classes_of_pandas_cut_are_saved(path, edges):
+    labels = pd.cut(pd.Series([1, 2, 3] * 20), edges)
+    proba = np.tile(np.eye(3), (20, 1))
+    made = calibrate(labels, proba[:, ::-1], None, 0.9, columns=labels.cat.categories[::-1])
+    made.save(path)
+    loaded = Calibration.load(path)
+    assert loaded == made
+    assert ord_map(proba, calibration=loaded, columns=loaded.classes).tolist() == labels.tolist()

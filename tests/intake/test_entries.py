@@ -116,9 +116,60 @@ def test_a_name_that_is_no_class_is_an_error_of_its_row(form):
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_a_name_may_not_come_twice(form):
-    with pytest.raises(om.RowError, match="row 3: the name 'low' comes twice"):
-        read(form([*ROWS, [("low", 0.5), ("low", 0.5)]]))
+def test_a_name_that_comes_twice_has_the_mass_of_both(form):
+    rows = [*ROWS, [("low", 0.5), ("high", 0.25), ("low", 0.25)]]
+    assert_array_equal(read(form(rows)), [*P, [0.75, 0, 0.25]])
+
+
+@forms
+@pytest.mark.parametrize(
+    ("row", "classes", "expected"),
+    [
+        ([("1", 0.125), ("1.5", 0.25), ("2", 0.625)], [1.0, 1.5, 2.0], [0.125, 0.25, 0.625]),
+        ([("5 stars", 0.875), ("1 star", 0.125)], [1, 3, 5], [0.125, 0, 0.875]),
+        ([("5 stars", 1.0)], [1, 3, 5], [0, 0, 1]),
+        ([("p_high", 0.75), ("p_low", 0.25)], L, [0.25, 0, 0.75]),
+        ([("p-1", 0.75), ("p0", 0.25)], [-1, 0, 1], [0.75, 0.25, 0]),
+    ],
+)
+def test_a_row_means_the_same_alone_and_among_others(form, row, classes, expected):
+    other = [(str(classes[1]), 1.0)]
+    assert_array_equal(read(form([row]), classes), [expected])
+    assert_array_equal(read(form([other, row, other]), classes)[1], expected)
+
+
+@forms
+def test_other_rows_give_no_meaning_to_a_name(form):
+    alone = [("p_high", 1.0)]
+    for rows in ([alone], [[("p_high", 0.5), ("p_low", 0.5)], alone]):
+        with pytest.raises(om.RowError, match=f"row {len(rows) - 1}: the name 'p_high'"):
+            read(form(rows))
+    with pytest.raises(om.RowError, match=r"row 0: the name '1\.5'"):
+        read(form([[("1.5", 0.5), ("2.5", 0.5)]]), [1, 2, 3])
+
+
+@pytest.mark.parametrize("container", [list, pa.array, pd.Series])
+@pytest.mark.parametrize("numbers", [(0.75, 0.25), (3, 1)])
+def test_the_label_of_a_record_may_be_a_float(container, numbers):
+    rows = records([list(zip([2.0, 1.5], numbers, strict=True))])
+    assert_array_equal(read(container(rows), [1, 1.5, 2], kind="weights"), [[0, 0.25, 0.75]])
+
+
+def test_the_cure_for_two_fields_of_floats_works():
+    with pytest.raises(TypeError, match="call the first 'label'"):
+        read([[{"grade": 1.5, "score": 1.0}]], [1, 1.5])
+    assert_array_equal(read([[{"label": 1.5, "score": 1.0}]], [1, 1.5]), [[0, 1]])
+
+
+def test_tuples_that_start_with_an_integer_are_entries_and_others_rows():
+    assert_array_equal(read([[(4, 3), (5, 1)]], [3, 4, 5], kind="weights"), [[0, 0.75, 0.25]])
+    assert_array_equal(om.mode([[(0.25, 0.75), (0.75, 0.25)]]), [[1, 0]])
+
+
+def test_a_row_may_list_its_own_classes_beside_sorted_scores():
+    rows = [{"classes": [2, 1, 0], "scores": [0.625, 0.25, 0.125]}]
+    for proba in (rows, pa.array(rows), pd.DataFrame(rows)):
+        assert_array_equal(read(proba, None), [[0.125, 0.25, 0.625]])
 
 
 @forms

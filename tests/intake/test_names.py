@@ -42,6 +42,22 @@ def cures(call, *arguments, **keywords):
         (["p_03", "p_01", "p_02"], [1.0, 2.0, 3.0]),
         (["p_15", "p_1", "p_1_5"], [1, 1.5, 15]),
         (["v1.10", "v1.1", "v1.9"], ["1.1", "1.9", "1.10"]),
+        (["+1", "-1", "0"], [-1, 0, 1]),
+        (["+1", "-1", "0"], ["-1", "0", "1"]),
+        (["1", "-1", "0"], ["-1", "0", "+1"]),
+        (["p0", "p-2", "p-1"], [-2, -1, 0]),
+        (["p-3", "p-1", "p-2"], [1, 2, 3]),
+        (["03", "01", "2.0"], ["1", "2", "3"]),
+        (["p_urgent", "p_non_urgent", "p_semiurgent"], ["non-urgent", "semi-urgent", "urgent"]),
+        (["p_stage_3", "p_stage_1", "p_stage_2"], ["stage-1", "stage-2", "stage-3"]),
+        (["p_eleve", "p_faible", "p_modere"], ["faible", "modéré", "élevé"]),
+        (["10+_prob", "8_prob", "9_prob"], ["8", "9", "10+"]),
+        (["10+_prob", "8_prob", "9_prob"], [8, 9, 10]),
+        (["10+_prob", "0-4_prob", "5-9_prob"], ["0-4", "5-9", "10+"]),
+        (["p_4+", "p_4-", "p_4"], ["4-", "4", "4+"]),
+        (["3 stars", "1 star", "2 stars"], [1, 2, 3]),
+        (["3 Sterne", "1 Stern", "2 Sterne"], [1, 2, 3]),
+        (["h24_1.50", "h24_0.50", "h24_1.00"], [0.5, 1, 1.5]),
     ],
 )
 def test_a_class_with_the_same_text_around_it_is_matched(names, classes):
@@ -170,10 +186,12 @@ def test_pinned_and_managed_memory_is_read_from_the_host(device):
         (["H", "L", "M"], L),
         (sorted(L), ["L", "M", "H"]),
         (["1", "2", "3"], ["2 stars", "3 stars", "1 star"]),
-        (["01", "02", "03"], ["2", "3", "1"]),
+        (["lo", "med", "hi"], L),
+        (list("abc"), ["bad", "average", "good"]),
+        (["p10", "p20", "p30"], L),
     ],
 )
-def test_abbreviations_and_numbers_of_classes_in_other_places_are_refused(names, classes):
+def test_words_that_are_not_the_classes_are_refused(names, classes):
     frame = one_row(names, [0.7, 0.1, 0.2])
     with pytest.raises(ValueError, match="pass columns="):
         om.mode(frame, classes=classes)
@@ -183,14 +201,14 @@ def test_abbreviations_and_numbers_of_classes_in_other_places_are_refused(names,
 @pytest.mark.parametrize(
     ("names", "classes"),
     [
-        (["lo", "med", "hi"], L),
-        (list("abc"), ["bad", "average", "good"]),
+        (["lo", "med", "hi"], None),
+        (["XL", "2XL", "3XL"], None),
         (["1", "2", "3"], ["1 star", "2 stars", "3 stars"]),
         (["0-5", "5-10", "10-20"], None),
         (["<6 months", "6-12 months", "1-2 years"], None),
     ],
 )
-def test_names_that_hint_at_no_other_order_are_taken_in_order(names, classes):
+def test_counting_names_and_words_without_a_scale_are_taken_in_order(names, classes):
     row = [0.25, 0.125, 0.625]
     assert_array_equal(om.to_proba(one_row(names, row), classes=classes), [row])
 
@@ -234,3 +252,67 @@ def test_series_in_a_list_may_each_name_their_own_classes():
     assert_allclose(om.to_proba(votes, kind="weights", classes=L), [[1 / 3, 0, 2 / 3], [0, 1, 0]])
     with pytest.raises(om.RowError, match="row 1: does not name its classes"):
         om.mode([votes[0], [1, 2]], kind="weights", classes=L)
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "held"),
+    [
+        (["home_win_prob", "draw_prob", "away_win_prob"], ["A", "D", "H"], ["H", "D", "A"]),
+        (["p_B", "p_B_minus", "p_B_plus"], ["B-", "B", "B+"], ["B", "B-", "B+"]),
+        (["0-5", "10-20", "5-10"], L, ["low", "high", "medium"]),
+        (["A", "D", "N"], ["disagree", "neutral", "agree"], ["agree", "disagree", "neutral"]),
+    ],
+)
+def test_the_error_for_other_words_prints_the_columns_to_pass(names, classes, held):
+    frame = one_row(names, [0.125, 0.25, 0.625])
+    (as_they_stand,) = cures(om.mode, frame, classes=classes)
+    assert om.mode(frame, classes=classes, **as_they_stand).item() == classes[2]
+    assert om.mode(frame, classes=classes, columns=held).item() == held[2]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_default_names_beside_classes_that_fall_are_not_read_either_way(frame):
+    row, classes = np.eye(4)[:1], [3, 2, 1, 0]
+    assert om.mode(row, classes=classes).item() == 3
+    found = cures(om.mode, frame(row), classes=classes)
+    assert [int(om.mode(frame(row), classes=classes, **cure)[0]) for cure in found] == [0, 3]
+
+
+def test_sizes_without_a_scale_are_words():
+    frame = pd.DataFrame(np.eye(5), columns=["S", "M", "L", "XL", "2XL"])
+    assert om.evaluate(range(5), frame).crps == 0
+
+
+@pytest.mark.parametrize("classes", [None, range(3)])
+@pytest.mark.parametrize("first", ["index", "prob"])
+def test_columns_of_classes_beside_sorted_scores_are_refused(first, classes):
+    both = {"index": [2, 1, 0], "prob": [0.7, 0.2, 0.1]}
+    parts = [first, *both.keys() - {first}]
+    frame = pd.DataFrame([{f"{part}_{k}": both[part][k] for part in parts for k in range(3)}])
+    with pytest.raises(ValueError, match="columns"):
+        om.mode(frame, kind="weights", classes=classes)
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "found"),
+    [
+        (["0_prob", "1_prob", "10+_prob", "id"], None, [0, 1, 10]),
+        (["0_prob", "1_prob", "10+_prob", "id"], ["0", "1", "10+"], ["0", "1", "10+"]),
+        (["-1", "0", "+1", "y"], None, [-1, 0, 1]),
+        (["1 star", "2 stars", "3 stars", "y"], None, [1, 2, 3]),
+        (["P_eleve", "p_non_urgent", "y"], ["non-urgent", "élevé"], ["élevé", "non-urgent"]),
+    ],
+)
+def test_column_sets_spell_classes_by_the_same_rule(names, classes, found):
+    assert om.column_sets(names, classes) == [dict(zip(names[:-1], found, strict=True))]
+
+
+def test_a_loss_frame_of_other_words_is_refused_with_a_cure_of_its_own():
+    loss = pd.DataFrame(1 - np.eye(3), list("abc"), list("abc"))
+    with pytest.raises(ValueError, match=r"of loss .* plain array"):
+        om.bayes_decision([0.4, 0.3, 0.3], loss, classes=L)
+    assert om.bayes_decision([0.4, 0.3, 0.3], loss.to_numpy(), classes=L) == "low"
+
+
+def test_a_single_column_is_read_by_its_name():
+    assert om.mode(one_row(["high"], [1.0]), classes=L).item() == "high"

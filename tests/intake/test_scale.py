@@ -102,14 +102,13 @@ def test_a_series_that_is_one_row_is_matched_by_its_index():
 @pytest.mark.parametrize(
     ("names", "classes"),
     [
-        (["z", "y", "x"], L),
         (["p_low", "p_medium", "p_high"], L),
         ([0, 1, 2], [1, 2, 3]),
         (["0", "1", "2"], [1, 2, 3]),
         (["p0", "p1", "p2"], [1, 2, 3]),
     ],
 )
-def test_other_columns_are_taken_in_order(names, classes):
+def test_names_that_are_the_classes_or_count_the_columns_are_taken_in_order(names, classes):
     assert read(names, classes=classes) == ROW
 
 
@@ -121,13 +120,13 @@ def test_other_columns_are_taken_in_order(names, classes):
         (["phigh", "plow", "pmed"], L),
         (["p_high", "q_low", "r_medium"], L),
         (["high", "low", "medium"], ["low risk", "medium risk", "high risk"]),
-        (["3 stars", "1 star", "2 stars"], [1, 2, 3]),
+        (["z", "y", "x"], L),
         ([2, 1, 7], [1, 2, 3]),
         (["p2", "p3", "p4"], [1, 2, 3]),
         (["p2", "p0", "p1"], L),
     ],
 )
-def test_names_that_show_classes_but_do_not_settle_every_column_are_an_error(names, classes):
+def test_names_that_are_not_the_classes_are_an_error(names, classes):
     with pytest.raises(ValueError, match="pass columns="):
         read(names, classes=classes)
     assert read(names, classes=classes, columns=classes[::-1]) == ROW[::-1]

@@ -73,7 +73,9 @@ def test_a_weak_constant_or_biased_model_is_not_refused(rows):
             assert_allclose(om.crps(y, pd.DataFrame(p, columns=WORDS)), plain_crps(y, p))
 
 
-@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+@pytest.mark.parametrize(
+    "container", [np.array, pd.DataFrame, lambda rows: pd.DataFrame(rows, columns=[""] * 5)]
+)
 def test_unnamed_columns_with_index_labels_are_never_in_doubt(container):
     labels, proba = drawn(600, 5)
     swapped = proba[:, ::-1]

@@ -1,6 +1,6 @@
 """What a calibration holds."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import Any, Self
@@ -9,6 +9,7 @@ from .._backends.numpy.calibration import FEATURE_COUNT
 from .._errors import brief
 from .guarantee import LEAST_TAIL, Guarantee
 from .scaling import LEAST_FLOOR
+from .stored_classes import from_json, to_json
 
 METHODS = ("ordinal", "temperature", None)
 _LARGEST = 1e100  # With larger numbers, a map could overflow to NaN.
@@ -22,6 +23,8 @@ class Calibration:
         classes: The labels, lowest first, or None for plain indices.
         class_count: K.
         columns: The class of each column that it was fitted on, if those were not in order.
+        names: The names of those columns, where they do not spell their classes or stood out of
+            order. Columns with these names are read the same way again, in whatever order.
         method: ``"ordinal"``, ``"temperature"``, or None if the probabilities are left alone.
         map: A floor, five weights and K offsets. With a temperature T, the first weight is 1/T.
         tail: Intervals hold the classes k with P(Y <= k) and P(Y >= k) both at least this.
@@ -34,6 +37,7 @@ class Calibration:
     classes: tuple[Any, ...] | None = None
     class_count: int
     columns: tuple[Any, ...] | None = None
+    names: tuple[str, ...] | None = None
     method: str | None = None
     map: tuple[float, ...] | None = field(default=None, repr=False)
     tail: float | None = None
@@ -57,6 +61,10 @@ class Calibration:
             type(self.columns) is tuple and {*self.columns} <= scale
         ):
             raise ValueError("columns must be a tuple of some of the classes")
+        if self.names is not None and not (
+            type(self.names) is tuple and all(type(name) is str for name in self.names)
+        ):
+            raise ValueError("names must be a tuple of text")
         if self.method not in METHODS or (self.method is None) != (numbers is None):
             raise ValueError(f"a map comes with one of the methods {METHODS[:2]}, and only so")
         if numbers is not None and not (
@@ -95,15 +103,10 @@ class Calibration:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a JSON file, whole or not at all."""
-        for label in self.classes or ():
-            if type(label) not in (str, int, float, bool) or label in (math.inf, -math.inf):
-                raise ValueError(
-                    f"JSON cannot hold the class {label!r} exactly: calibrate with classes that"
-                    " are text, finite numbers or booleans, or pickle the calibration"
-                )
         from . import file  # Its imports are slow, and seldom needed.
 
-        file.write(path, {f.name: getattr(self, f.name) for f in fields(self)})
+        content = {f.name: getattr(self, f.name) for f in fields(self)}
+        file.write(path, _with_classes_as(to_json, content))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -112,6 +115,11 @@ class Calibration:
 
         content = file.read(path)
         try:
-            return cls(**content)
+            return cls(**_with_classes_as(from_json, content))
         except (TypeError, ValueError, OverflowError) as error:
             raise file.damaged(path, str(error)) from None
+
+
+def _with_classes_as(convert: Callable[[Any], Any], content: dict[str, Any]) -> dict[str, Any]:
+    listing_classes = [key for key in ("classes", "columns") if type(content.get(key)) is tuple]
+    return content | {key: tuple(map(convert, content[key])) for key in listing_classes}

@@ -1,4 +1,8 @@
-"""The stored form: JSON with the name of the format, its version and a checksum."""
+"""The stored form: JSON with the name of the format, its version and a checksum.
+
+Version 2 adds `names`, and classes that are intervals. A calibration without either is written as
+version 1, which every release reads.
+"""
 
 import hashlib
 import json
@@ -8,12 +12,15 @@ from pathlib import Path
 from typing import Any
 
 FORMAT = "ordmap_fast calibration"
-VERSION = 1
+VERSION = 2
 
 
 def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
     """Write a new file beside `path`, which takes its place once it is complete."""
     document = {"format": FORMAT, "version": VERSION, **content}
+    if content["names"] is None and dict not in map(type, content["classes"] or ()):
+        document["version"] = 1
+        del document["names"]
     text = json.dumps(document | {"sha256": _checksum(document)}, indent=1, allow_nan=False)
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
@@ -47,7 +54,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{path} is a calibration of version {version}, and this ordmap_fast reads up to"
             f" version {VERSION}: upgrade ordmap_fast"
         )
-    if document.pop("sha256", None) != _checksum(document) or version != VERSION:
+    if document.pop("sha256", None) != _checksum(document) or version not in (1, VERSION):
         raise damaged(path, "it has changed since it was saved")
     del document["format"], document["version"]
     return {key: tuple(value) if type(value) is list else value for key, value in document.items()}

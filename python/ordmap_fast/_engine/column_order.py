@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import brief, keyword
+from .._intake.names import are_names
 from .sweep import Sweep
 
 _FEWEST_ROWS = 25
@@ -29,7 +30,7 @@ class MayBeSorted:
 
     def judge(self, labels: np.ndarray, proba: np.ndarray) -> None:
         """Raise a ValueError if the labels go far better with sorted columns."""
-        if len(labels) >= _FEWEST_ROWS and _sorted_fits_better(labels, proba, self.columns):
+        if _fits_far_better(labels, proba, self.columns):
             raise ValueError(
                 "the labels go far better with columns in sorted order than with"
                 f" {brief(self.classes)}. If they are sorted, as scikit-learn's are, pass "
@@ -41,23 +42,28 @@ class MayBeSorted:
 
 @dataclass(frozen=True)
 class MayBeInAnyOrder:
-    """Columns that are named by words, where there is no scale to say what those mean."""
+    """Columns that are named by words, where there is no scale to say what those mean.
+
+    Attributes:
+        names: Those of the columns.
+        slots: The class that each column is taken to hold.
+    """
 
     names: list[Any]
+    slots: list[int]
 
     def judge(self, labels: np.ndarray, proba: np.ndarray) -> None:
         """Raise a ValueError if the labels go far better with the columns in another order."""
-        if len(labels) < _FEWEST_ROWS:
-            return
         order = _by_mean_label(labels, proba)
-        if (np.diff(order) < 0).any() and _order_fits_better(labels, proba, order):
+        if (np.diff(order) < 0).any() and _fits_far_better(labels, proba, order):
+            taken = [self.names[column] for column in np.argsort(self.slots)]
             raise ValueError(
                 "the labels go far better with the columns in the order"
-                f" {brief([self.names[column] for column in order])} than with {brief(self.names)}."
-                " If that is the scale, pass "
-                + keyword("columns", np.argsort(order).tolist())
-                + ", the class of each column; if they stand lowest first, "
-                + keyword("columns", list(range(len(order))))
+                f" {brief([taken[place] for place in order])} than {brief(taken)}. If that is the"
+                " scale, pass the class of each column, "
+                + keyword("columns", np.argsort(order)[self.slots].tolist())
+                + "; if not, "
+                + keyword("columns", self.slots)
             )
 
 
@@ -75,24 +81,9 @@ def order_in_doubt(sweep: Sweep) -> OrderInDoubt | None:
         return None
     if not scale.named:
         names = sweep.matrix.names
-        return MayBeInAnyOrder(names) if names else None
+        return MayBeInAnyOrder(names, list(scale.slots)) if are_names(names) else None
     columns = scale.sorted_columns
     return None if columns is None else MayBeSorted(list(scale.classes), columns)
-
-
-def _sorted_fits_better(labels: np.ndarray, proba: np.ndarray, columns: np.ndarray) -> bool:
-    """Compare the probability of the true class in both orders.
-
-    A column is measured from its mean, so a constant forecast favours no order. The sorted order
-    must beat such a forecast by the Brier score, which a weak model does not, and the given order
-    by more than chance.
-    """
-    rows, raised = np.arange(len(labels)), proba - proba.mean(axis=0)
-    as_given, as_sorted = raised[rows, labels], raised[rows, columns[labels]]
-    if 2 * as_sorted.sum() <= max((raised**2).sum() + 1e-6 * len(rows), 4 * as_given.sum()):
-        return False
-    gains = (as_sorted - as_given)[_independent_rows(labels, proba[:, columns])]
-    return bool(gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains))
 
 
 def _by_mean_label(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
@@ -108,20 +99,20 @@ def _by_mean_label(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
     return order
 
 
-def _order_fits_better(labels: np.ndarray, proba: np.ndarray, order: np.ndarray) -> bool:
-    """Compare the CRPS in that order with that of the given order and of the class shares."""
+def _fits_far_better(labels: np.ndarray, proba: np.ndarray, order: np.ndarray) -> bool:
+    """Return whether the columns in that order have a far lower CRPS, beyond chance.
+
+    They must also beat the class shares, which a weak or constant model does in no order.
+    """
     as_given, reordered = _crps(labels, proba), _crps(labels, proba[:, order])
-    gains = _FAR_BETTER * as_given - reordered
-    if gains.sum() <= 0:
+    if reordered.sum() >= _FAR_BETTER * as_given.sum():
         return False
     rows = _independent_rows(labels, proba[:, order])
+    if len(rows) < _FEWEST_ROWS:
+        return False
     shares = np.bincount(labels[rows], minlength=len(order)) / len(rows)
-    skill = _crps(labels, shares[None]) - reordered
-    return (
-        len(rows) >= _FEWEST_ROWS
-        and _is_positive(gains[rows], _BEYOND_CHANCE)
-        and _is_positive(skill[rows], _HAS_SKILL)
-    )
+    gain, skill = as_given - reordered, _crps(labels, shares[None]) - reordered
+    return _is_positive(gain[rows], _BEYOND_CHANCE) and _is_positive(skill[rows], _HAS_SKILL)
 
 
 def _crps(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:

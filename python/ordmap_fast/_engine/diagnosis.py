@@ -16,6 +16,12 @@ from .setup import Setup
 
 _PROPAGATE = "pass " + keyword("nan_policy", "propagate") + " to give such rows a missing result"
 _NAME_THEM = "pass " + keyword("classes") + " with the scale, lowest first"
+_BETWEEN_CLASSES = (
+    "; if the labels are means or measurements, put them into the bins that the columns stand for,"
+    " as np.digitize(y_true, edges) does, or pass " + keyword("classes") + " with a scale that is"
+    " fine enough to hold each of them"
+)
+_FROM_ODDS = "take 1 / proba, and divide each row of that by its total"
 _LABEL_SAMPLE = 100_000
 
 Fault = tuple[str, int | None]
@@ -52,13 +58,17 @@ def _unknown_label(row: int, labels: Column, scale: Scale) -> str:
     label = values[codes[0]]
     ignore = "; to leave such rows out, pass " + keyword("ignore_label", label)
     if scale.named:
-        return f"the label {label!r} is not one of the classes {brief(scale.classes)}" + ignore
+        cause = f"the label {label!r} is not one of the classes {brief(scale.classes)}"
+        return cause + (_BETWEEN_CLASSES if _is_measurement(label, scale) else ignore)
     if not isinstance(label, Real):
         return (
             f"the label {label!r} is not a class index, and an order is never guessed: "
             + _NAME_THEM
         )
-    cause = f"the label {label!r} is not a class index from 0 to {scale.size - 1}; "
+    cause = f"the label {label!r} is not a class index from 0 to {scale.size - 1}"
+    if _is_measurement(label, scale):
+        return cause + _BETWEEN_CLASSES
+    cause += "; "
     _, sample = factorize(labels.read(0, min(math.prod(labels.shape), _LABEL_SAMPLE)))
     seen: list[Any] = [label, *(value for value in sample if not is_missing(value))]
     if all(isinstance(value, Real) and value % 1 == 0 for value in seen):
@@ -69,6 +79,13 @@ def _unknown_label(row: int, labels: Column, scale: Scale) -> str:
             )
     # A label just past the end more likely belongs to a scale that starts at 1.
     return cause + "for other labels " + _NAME_THEM + ("" if label == scale.size else ignore)
+
+
+def _is_measurement(label: Any, scale: Scale) -> bool:
+    """Return whether a label is a fraction on a scale of numbers, and no marker such as -9.9."""
+    if not all(isinstance(number, Real) for number in (label, *scale.classes)):
+        return False
+    return math.isfinite(label) and label % 1 != 0 and label > min(0, *scale.classes)
 
 
 def _fault(values: np.ndarray, reading: Reading) -> Fault:
@@ -101,10 +118,14 @@ def _mass_fault(values: np.ndarray, reading: Reading) -> Fault:
     if total == 0:
         return "sums to 0: it gives no class any probability; " + _PROPAGATE, None
     steps = np.diff(values)
+    may_be_odds = values.min() > 1 and 0.95 <= (1 / values).sum() <= 1.25  # With a margin.
+    or_odds = f"; or if they are decimal odds, {_FROM_ODDS}" if may_be_odds else ""
     if abs(total - 100) <= 5:
-        cure = "these look like percentages: pass " + weights
+        cure = "these look like percentages: pass " + weights + or_odds
     elif (values % 1 == 0).all():
-        cure = "these look like counts: pass " + weights
+        cure = "these look like counts: pass " + weights + or_odds
+    elif may_be_odds:
+        cure = f"these look like decimal odds: {_FROM_ODDS}"
     elif values.max() > 1 + reading.tolerance:
         cure = "these look like logits or weights: pass " + logits + " or " + weights
     else:

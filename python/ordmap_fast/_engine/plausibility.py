@@ -18,7 +18,7 @@ from .wrong_kinds import WrongKind, rows_showing, wrong_kinds
 _MANY_ROWS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Evidence:
     """What consecutive rows show. ``a + b`` is the evidence of the rows of `a` and then of `b`.
 

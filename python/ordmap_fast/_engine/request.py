@@ -22,7 +22,7 @@ class Context:
 
     Attributes:
         size: K.
-        names: Those of the input's columns, if it has any.
+        names: Those of the input's columns, lowest class first, if it has any.
         values: The keyword, checked.
         leaves_out: Which of "dropped" and "ignored" can happen to a row.
         settle: Gives `scale`, or raises if the names leave in doubt which classes are meant.

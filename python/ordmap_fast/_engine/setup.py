@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _backends
-from .._backends.plan import MARKS, Kernel, Plan, Reading, Step, Tally
+from .._backends.plan import MARKS, THRESHOLD_KINDS, Kernel, Plan, Reading, Step, Tally
 from .._errors import brief, keyword
 from .._intake import Matrix
 from .._intake.device import DeviceMatrix
@@ -17,6 +17,7 @@ from .._intake.labels import LabelEncoder
 from .._intake.matrix import rounding_error
 from .._intake.scale import Scale, label_list, resolve_scale
 from .keywords import Keywords, checked
+from .remembered import check_order_is_known, remembered_columns
 from .request import Context, Figure, Layout, Recipe, Request, class_values
 
 
@@ -69,32 +70,24 @@ def set_up(
     backend = _backends.select(given["backend"], isinstance(matrix, DeviceMatrix))
     calibration = given["calibration"]
     classes = scale_given(given, declared)
-    resolve = partial(
-        resolve_scale,
-        classes,
-        given["columns"],
-        declared,
-        matrix.names,
-        matrix.width,
-        given["kind"],
-    )
+    columns, kind = given["columns"], given["kind"]
+    if columns is None and calibration is not None:
+        labels = declared if classes is None else label_list(classes, "classes")
+        columns = remembered_columns(calibration, matrix.names, kind, labels)
+    resolve = partial(resolve_scale, classes, columns, declared, matrix.names, matrix.width, kind)
     scale = resolve(labelled)
     if calibration is not None and calibration.class_count != scale.size:
         raise ValueError(
             f"the calibration is for {calibration.class_count} classes, but proba has {scale.size}"
         )
-    if calibration is not None and calibration.columns and scale.by_position:
-        raise ValueError(
-            "the calibration was fitted on columns in another order than its classes: pass "
-            + keyword("columns", list(calibration.columns))
-            + " if these are too, or else "
-            + keyword("columns", list(scale.classes))
-        )
+    if calibration is not None and columns is None and kind not in THRESHOLD_KINDS:
+        check_order_is_known(calibration, scale, matrix.names)
     propagate, ignored = given["nan_policy"] == "propagate", given["ignore_label"]
     leaves_out = ("dropped",) * propagate + ("ignored",) * (labelled and ignored is not None)
     values = None if given["values"] is None else class_values(given["values"], scale)
     settle = (lambda: scale) if labelled else partial(resolve, True)
-    context = Context(scale.size, matrix.names, values, calibration, leaves_out, settle)
+    names = scale.in_order(matrix.names)
+    context = Context(scale.size, names, values, calibration, leaves_out, settle)
 
     request = recipe(context, *arguments)
     if isinstance(request, Figure):
@@ -108,7 +101,7 @@ def set_up(
     tolerance = rounding_error(matrix.width) if tolerance is None else float(tolerance)
     repair = bool(given["repair"])
     plan = Plan(
-        Reading(given["kind"], scale.size, scale.slots, tie, tolerance + tie, repair, propagate),
+        Reading(kind, scale.size, scale.slots, tie, tolerance + tie, repair, propagate),
         None if calibration is None or calibration.map is None else np.array(calibration.map),
         steps,
         tuple(tally for tally, _ in tables.values()),
@@ -136,8 +129,8 @@ def _result(figure: Figure, context: Context, scale: Scale, matrix: Matrix) -> R
     names: Any = figure.axis or figure.statistic.fields or None
     if names == "classes":
         names = scale.classes
-        if not scale.named and matrix.names and len(matrix.names) == scale.size:
-            names = [matrix.names[column] for column in np.argsort(scale.slots)]
+        if not scale.named and context.names and len(context.names) == scale.size:
+            names = context.names
     last_axis = () if names is None else (len(names),)
     if figure.statistic.result != "decision":
         dtype = matrix.dtype if figure.statistic.result == "score" else np.dtype(np.bool_)

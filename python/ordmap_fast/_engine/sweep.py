@@ -30,7 +30,7 @@ _TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
-    """A request bound to its input."""
+    """A request bound to its input. `names` are those of the columns, if `proba` has lost them."""
 
     def __init__(
         self,
@@ -39,9 +39,12 @@ class Sweep:
         y_true: Any,
         proba: Any,
         keywords: Keywords,
+        names: list[Any] | None = None,
     ) -> None:
         self.keywords = keywords
         self.matrix = matrix = open_matrix(proba, keywords.get("axis", -1), keywords.get("dim"))
+        if names:
+            matrix.names = names
         self.place = matrix.place if type(matrix) is DeviceMatrix else None
         self.size = math.prod(matrix.shape)
         self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)

@@ -5,10 +5,9 @@ need no sample: they read on only for as long as the input looks wrong.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 
@@ -35,12 +34,14 @@ _BOUNDS = {
 class ProbabilitiesAsLogits:
     """Logits that are probabilities already, and would get a second softmax."""
 
+    def is_ruled_out_by(self, row: list[float]) -> bool:
+        """Return whether one row rules the mix-up out. This is far quicker than `count`."""
+        return min(row) < NEGATIVE_FLOOR or abs(sum(row) - 1) > _tolerance(len(row))
+
     def count(self, rows: np.ndarray) -> int | None:
         """Return how many rows show the mix-up, or None if one rules it out."""
-        if rows[0, 0] < NEGATIVE_FLOOR or rows[0, 0] > 2:  # Most logits need no more than this.
-            return None
         with np.errstate(all="ignore"):
-            off = abs(rows.sum(axis=1, dtype=float) - 1) > rounding_error(rows.shape[1]) + _ROUNDING
+            off = abs(rows.sum(axis=1, dtype=float) - 1) > _tolerance(rows.shape[1])
         if off.any() or (rows < NEGATIVE_FLOOR).any():
             return None
         # A uniform row means the same either way.
@@ -67,6 +68,10 @@ class ColumnAtBound:
     def bound(self) -> float:
         return _BOUNDS[self.kind][self.is_last]
 
+    def is_ruled_out_by(self, row: list[float]) -> bool:
+        """Return whether one row rules the mix-up out. This is far quicker than `count`."""
+        return abs(row[-1 if self.is_last else 0] - self.bound) > _ROUNDING
+
     def count(self, rows: np.ndarray) -> int | None:
         """Return how many rows show the mix-up, or None if one rules it out."""
         column = rows[:, -1 if self.is_last else 0]
@@ -89,6 +94,7 @@ class ColumnAtBound:
 
 
 WrongKind = ProbabilitiesAsLogits | ColumnAtBound
+_OF_LOGITS = (ProbabilitiesAsLogits(),)
 
 
 def wrong_kinds(sweep: Sweep) -> Sequence[WrongKind]:
@@ -96,7 +102,7 @@ def wrong_kinds(sweep: Sweep) -> Sequence[WrongKind]:
     keywords = sweep.keywords
     kind = keywords.get("kind")
     if kind == "logits":
-        return (ProbabilitiesAsLogits(),)
+        return _OF_LOGITS
     if kind not in _BOUNDS or sweep.setup.scale.named:
         return ()
     if keywords.get("columns") is not None or keywords.get("calibration") is not None:
@@ -113,25 +119,25 @@ def _columns_at_bounds(kind: str, width: int) -> Sequence[WrongKind]:
 
 def rows_showing(mix_ups: Sequence[WrongKind], sweep: Sweep) -> dict[WrongKind, int]:
     """Return the mix-ups that no row rules out, and how many rows show each."""
-    counts = dict.fromkeys(mix_ups, 0)
-    if not counts:
-        return counts
-    for rows in _pieces(sweep):
-        for mix_up in list(counts):
-            count = mix_up.count(rows)
-            if count is None:
-                del counts[mix_up]
-            else:
-                counts[mix_up] += count
-        if not counts:
-            break
-    return counts
+    matrix, size = sweep.matrix, sweep.size
+    if mix_ups and size:
+        first = as_matrix(matrix.read(0, 1), slice(0, 1))[0].tolist()
+        mix_ups = [mix_up for mix_up in mix_ups if not mix_up.is_ruled_out_by(first)]
+    if not mix_ups:
+        return {}
+    counts = {mix_up: _count(mix_up, sweep) for mix_up in mix_ups}
+    return {mix_up: count for mix_up, count in counts.items() if count is not None}
 
 
-def _pieces(sweep: Sweep) -> Iterator[np.ndarray]:
-    """Yield the numbers as they were given: the first row alone, and then the rest."""
-    matrix = sweep.matrix
-    first = [(0, 1)] if sweep.size else []
-    rest = split(1, sweep.size, matrix.cuts, 1 + _ENTRIES_AT_ONCE // matrix.width)
-    for start, stop in chain(first, rest):
-        yield as_matrix(matrix.read(start, stop), slice(0, stop - start))
+def _count(mix_up: WrongKind, sweep: Sweep) -> int | None:
+    matrix, total = sweep.matrix, 0
+    for start, stop in split(0, sweep.size, matrix.cuts, 1 + _ENTRIES_AT_ONCE // matrix.width):
+        count = mix_up.count(as_matrix(matrix.read(start, stop), slice(0, stop - start)))
+        if count is None:
+            return None
+        total += count
+    return total
+
+
+def _tolerance(width: int) -> float:
+    return rounding_error(width) + _ROUNDING

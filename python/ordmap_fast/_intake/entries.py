@@ -9,10 +9,12 @@ from .._backends.blocks import as_floats
 from .._backends.plan import THRESHOLD_KINDS
 from .._errors import RowError, brief, keyword
 from .matrix import Matrix, ragged
-from .names import classes_spelled, numbered_order
+from .names import numbers_of
 from .scale import label_list
+from .spelling import Classes
 
 VECTOR_FIELDS = frozenset({"type", "size", "indices", "values"})
+_CLASS_FIELDS = ("label", "labels", "class", "classes")
 
 
 def is_vector(fields: Iterable[Any]) -> bool:
@@ -39,12 +41,15 @@ def name_and_number(kinds: Mapping[Any, str]) -> tuple[Any, Any]:
         found = ([f for f in kinds if kinds[f] in choice and f not in but] for choice in choices)
         return next(filter(None, found), [])
 
-    numbers = first_of("f", "i")
-    names = first_of("U", "ib", but=numbers)
+    # Among several fields of numbers, only its name can show the one that holds the classes.
+    names = first_of("U") or [field for field in first_of("fib") if field in _CLASS_FIELDS]
+    numbers = first_of("f", "i", but=names)
+    names = names or first_of("ib", but=numbers)
     if len(names) != 1 or len(numbers) != 1:
         raise TypeError(
             f"the types of the fields {brief(list(kinds))} of proba do not show which names the"
-            " class and which holds its number: keep one of text or integers, and one of floats"
+            " class and which holds its number: keep one of text or integers, and one of floats,"
+            " or call the first 'label'"
         )
     return names[0], numbers[0]
 
@@ -82,8 +87,8 @@ class _EntryMatrix(Matrix):
         faults = [fault for fault in self._faults if start <= fault.row < stop]
         if np.count_nonzero(taken) == len(cells):
             rows.reshape(-1)[cells] = numbers
-        else:  # Two spellings of a class, such as the tokens "Yes" and " yes", share its mass.
-            faults += self._repeats(entries.start, starts * len(self._columns) + codes)
+        else:  # Entries of one class, such as the tokens "Yes" and " yes", share its mass.
+            faults += self._repeats(entries.start, cells)
             with np.errstate(invalid="ignore"):
                 self._add.at(rows.reshape(-1), cells, numbers)
         if faults:
@@ -94,17 +99,12 @@ class _EntryMatrix(Matrix):
     def buffers(self) -> list[np.ndarray]:
         return [self._numbers, self._codes]
 
-    def _repeats(self, first: int, keys: np.ndarray) -> list[RowError]:
-        order = keys.argsort(kind="stable")
-        again = first + order[1:][np.diff(keys[order]) == 0]
-        return [self._fault(entry, "comes twice") for entry in again[:1]]
+    def _repeats(self, first: int, cells: np.ndarray) -> list[RowError]:
+        """Return a fault for entries from `first` on that share a cell, where none may."""
+        return []
 
     def _fault(self, entry: int, cause: str) -> RowError:
-        row = int(self._offsets.searchsorted(entry, "right")) - 1
-        return RowError(row, self._describe(self._codes[entry]) + " " + cause)
-
-    def _describe(self, code: int) -> str:
-        return f"the index {code}"
+        return RowError(int(self._offsets.searchsorted(entry, "right")) - 1, cause)
 
 
 class VectorMatrix(_EntryMatrix):
@@ -125,7 +125,13 @@ class VectorMatrix(_EntryMatrix):
         for row in np.flatnonzero((sizes >= 0) & (sizes != self.width))[:1]:
             self._faults.append(ragged(int(row), sizes[row], self.width))
         for entry in np.flatnonzero((self._codes < 0) | (self._codes >= self.width))[:1]:
-            self._faults.append(self._fault(entry, f"is outside a vector of size {self.width}"))
+            cause = f"the index {self._codes[entry]} is outside a vector of size {self.width}"
+            self._faults.append(self._fault(entry, cause))
+
+    def _repeats(self, first: int, cells: np.ndarray) -> list[RowError]:
+        order = cells.argsort(kind="stable")
+        again = first + order[1:][np.diff(cells[order]) == 0]
+        return [self._fault(i, f"the index {self._codes[i]} comes twice") for i in again[:1]]
 
 
 class NamedMatrix(_EntryMatrix):
@@ -148,25 +154,52 @@ class NamedMatrix(_EntryMatrix):
         if kind == "logits":
             self._nothing, self._add = -np.inf, np.logaddexp  # type: ignore[assignment]
         index = {label: position for position, label in enumerate(labels)}
-        found = [index.get(label, -1) for label in classes_spelled(self._names, labels)]
-        self.width, self._columns = len(labels), np.array([max(i, 0) for i in found], np.intp)
-        if -1 in found:
-            cause = (
-                f"is not one of the classes {brief(labels)}: leave it out, or give the names as"
-                " they are written, lowest first, in " + keyword("classes")
-            )
-            strays = np.flatnonzero((np.array(found) < 0)[self._codes])
-            self._faults += [self._fault(entry, cause) for entry in strays[:1]]
+        found = self._classes_of_names(labels)
+        self.width = len(labels)
+        self._columns = np.array([index.get(label, 0) for label in found], np.intp)
+
+    def _classes_of_names(self, labels: list[Any]) -> list[Any]:
+        """Return the class of each name, and note a fault for the first row with one that has none.
+
+        A name is read by itself, or else with the others of its row as the columns of a frame are.
+        So its meaning does not depend on which other rows are in the batch.
+        """
+        classes = Classes(labels)
+        found = list(map(classes.of, self._names))
+        if None not in found:
+            return found
+        for row in self._distinct_rows():
+            codes = self._codes[self._offsets[row] : self._offsets[row + 1]].tolist()
+            codes = list(dict.fromkeys(codes))
+            in_row = classes.of_each([self._names[code] for code in codes])
+            for code, label in zip(codes, in_row, strict=True):
+                if label is None or found[code] not in (None, label):
+                    self._faults.append(_not_a_class(row, self._names[code], labels))
+                    return found
+                found[code] = label
+        return found
+
+    def _distinct_rows(self) -> list[int]:
+        """Return the first row with each set of names, in order."""
+        rows = np.flatnonzero(self._lengths > 0)
+        hashes = np.random.default_rng(0).integers(1 << 63, size=len(self._names), dtype=np.uint64)
+        of_rows = np.add.reduceat(hashes[self._codes], self._offsets[rows])
+        return np.sort(rows[np.unique(of_rows, return_index=True)[1]]).tolist()
 
     def _own_scale(self) -> list[Any]:
         """Return the names, where they are numbered and every row has them all, as in a frame."""
-        order = numbered_order(self._names)
-        if order and ((self._lengths == len(order)) | (self._lengths < 0)).all():
-            return order
+        numbers = numbers_of(self._names)
+        if numbers and ((self._lengths == len(numbers)) | (self._lengths < 0)).all():
+            return [self._names[code] for code in np.argsort(numbers)]
         raise ValueError(
             f"the rows of proba name the classes {brief(self._names)}, and neither their order nor"
             " their number is guessed: pass " + keyword("classes") + ", lowest first"
         )
 
-    def _describe(self, code: int) -> str:
-        return f"the name {self._names[code]!r}"
+
+def _not_a_class(row: int, name: Any, labels: list[Any]) -> RowError:
+    return RowError(
+        row,
+        f"the name {name!r} is not one of the classes {brief(labels)}: leave it out, or give the"
+        " names as they are written, lowest first, in " + keyword("classes"),
+    )

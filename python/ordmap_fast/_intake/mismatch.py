@@ -52,7 +52,12 @@ def _encoding_cure(labels: Column) -> str:
         return ""
     rows, cure = rows.reshape(-1, width), ""
     if not np.isin(rows, (0, 1)).all():
-        return "; a label is one class, not a distribution"
+        return (
+            "; a label is one class, not a distribution. For the votes of several raters, score"
+            f" each class with its votes as the weight: np.tile(np.arange({width}), len(votes)) as"
+            f" y_true, np.repeat(proba, {width}, axis=0) as proba, and np.ravel(votes) as"
+            " sample_weight"
+        )
     if (rows.sum(axis=1) == 1).all():
         cure += "; for one-hot labels pass y_true.argmax(axis=-1)"
     if (np.diff(rows) <= 0).all():

@@ -1,131 +1,91 @@
-"""What the names of columns say about their classes."""
+"""What the names of columns say about their classes.
+
+1. With a scale, names are classes, or they count the columns, or the call is refused.
+2. Names agree across inputs: a name keeps the class that it has in another model or a calibration.
+3. Without a scale, numbers give the order. Words are taken as they stand, and labels may overrule
+   that: see `_engine/column_order.py`.
+"""
 
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeGuard
 
 from .._errors import brief, keyword
+from .spelling import Classes, column_sets, loose, numbers_in, text_of
 
-_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+(\.\d+)?(e[+-]?\d+)?")
-_DECORATION = re.compile(r"^#|(?<=\d)\s*\+(?=\W*$)")  # Of np.savetxt, and of an open class: 3+.
-_SEPARATOR = re.compile(r"(?<=\d)([\s._])+(?=\d)|[\s._]")
-_WORD = re.compile(r"[^\W\d_]+|\d+")
-
-
-def column_sets(names: Iterable[Any], classes: Iterable[Any] | None = None) -> list[dict[Any, Any]]:
-    """Return each set of two or more names that are a class with the same text around it.
-
-    A set maps its names to their classes, or without `classes` to the numbers in them. The largest
-    comes first. Letter case and separators count only where they tell two names or classes apart.
-
-    >>> column_sets(["id", "P(High)", "P(low)", "x1", "x2"], ["low", "high"])
-    [{'P(High)': 'high', 'P(low)': 'low'}]
-    >>> column_sets(["id", "P(High)", "P(low)", "x1", "x2"])
-    [{'x1': 1, 'x2': 2}]
-    """
-    texts = {name: _text(name) for name in names}
-    labels = {label: label for label in (() if classes is None else classes)}
-    apart = all(len({_loose(_text(one)) for one in each}) == len(each) for each in (texts, labels))
-    spell = _loose if apart else str
-    spelled = {spell(_text(label)): label for label in labels}
-    lengths = sorted(set(map(len, spelled)) - {0})
-    # A key starts with the length of the text around: "very low" is a better reading than "low".
-    sets: dict[tuple[Any, ...], dict[Any, Any]] = defaultdict(dict)
-    for name, text in texts.items():
-        for place, found in enumerate(_NUMBER.finditer(text)):
-            number = float(found[0]) if found.lastindex else int(found[0])
-            if classes is None or number in labels:
-                around = spell(f"{text[: found.start()]}0{text[found.end() :]}")
-                sets[len(around) - 1, place, around][name] = labels.get(number, number)
-        text = spell(text)
-        ends = {i for i in range(len(text) + 1) if not re.fullmatch(r"\d\d", text[i - 1 : i + 1])}
-        for start, stop in ((i, i + length) for i in sorted(ends) for length in lengths):
-            if stop in ends and (word := text[start:stop]) in spelled:
-                sets[len(text) - len(word), text[:start], text[stop:]][name] = spelled[word]
-    ranked = (sets[key] for key in sorted(sets, key=lambda key: (-len(sets[key]), key[0])))
-    kept = (tuple(each.items()) for each in ranked if len({*each.values()}) == len(each) > 1)
-    return list(map(dict, dict.fromkeys(kept)))
+_DEFAULT_PREFIXES = ("", "column_", "field_")  # Of pandas, and of Polars' frames and structs.
+_WORD = re.compile(r"[^\W_]+|[^\w\s.]")
 
 
 def classes_named(names: list[Any], labels: Sequence[Any]) -> list[Any] | None:
-    """Return the class of each column, or None if the names leave it to their order."""
-    found = _exactly(names, labels)
-    if None in found and (sets := column_sets(names, labels)):
-        found = list(map(sets[0].get, names))
-    held, count = set(found) - {None}, len(names)
-    if None not in found:  # Unless they are a frame's default names, which skip no absent class.
-        default = all(index in held or str(index) in held for index in range(count))
-        return None if default and count < len(labels) else found
-    own, shown = _words_shown(names, labels)
-    if shown == own and len(set(own)) == count:  # As in "1 star", "2 stars".
-        return list(labels)
-    numbers = list(_largest_set(names).values())
-    rising, only_count = numbers == sorted(numbers), len(numbers) == count and {*shown} != {*own}
-    if only_count and list(labels) == list(range(count)):
-        return None if rising else _ranks(numbers)
-    only_count &= numbers in (list(range(count)), list(range(1, count + 1)))
-    silent = only_count or (rising and not held and not any(shown))
-    if silent and not _hint_at_another_order(names, numbers, labels):
+    """Return the class of each column on a scale, or None if the names only count the columns."""
+    found, numbers = Classes(labels).of_each(names), numbers_of(names)
+    indices = list(range(len(names)))
+    if len(set(found) - {None}) == len(names):
+        if numbers == indices and len(names) < len(labels):
+            return None  # Names that count the columns do not show which class is absent.
+        if are_default(names) and found != list(labels):
+            raise ValueError(
+                f"the names {brief(names)} may be the classes, or only count the columns: pass "
+                + keyword("columns", found)
+                + " if they are the classes, or "
+                + keyword("columns", list(labels))
+                + " if the columns stand in the order of the scale"
+            )
+        return found
+    if numbers is not None and list(labels) == indices:  # These classes only count, too.
+        return None if numbers == sorted(numbers) else _ranks(numbers)
+    if counts_columns(names) and not _in_other_order(numbers, numbers_of(labels)):
         return None
-    if count > len(labels) == len(held):
+    if None in found and len(set(found) - {None}) == len(labels):
         others = [name for name, label in zip(names, found, strict=True) if label is None]
         raise ValueError(f"the columns {brief(others)} of proba are not classes: leave them out")
-    cause = f"the names {brief(names)} do not settle which of the classes {brief(labels)}"
-    raise ValueError(f"{cause} each column holds: pass " + keyword("columns") + " to say so")
-
-
-def classes_spelled(names: list[Any], labels: Sequence[Any]) -> list[Any]:
-    """Return the class of each name, or None, where the order of the names means nothing.
-
-    >>> classes_spelled(["High", " high", "low", "The"], ["low", "high"])
-    ['high', 'high', 'low', None]
-    >>> classes_spelled(["2 stars", "1 star"], [1, 2])
-    [2, 1]
-    """
-    found = _exactly(names, labels)
-    if None in found and len(loose := {_loose(_text(x)): x for x in labels}) == len(labels):
-        texts = (re.sub(r"^\s*\.(?=\d)", "0.", _text(name)) for name in names)  # .5 is not 5.
-        spelled = (loose.get(_loose(text)) for text in texts)
-        found = [
-            other if own is None and name is not None else own
-            for name, own, other in zip(names, found, spelled, strict=True)
-        ]
-    if set(found) != {None}:  # Beside "high", "very high" is another class.
-        return found
-    own, shown = _words_shown(names, labels)
-    if len(names) == len(set(own)) == len(labels) and set(shown) == set(own):
-        return [labels[own.index(words)] for words in shown]
-    return list(map(_largest_set(names, labels).get, names))
-
-
-def numbered_order(names: list[Any]) -> list[Any] | None:
-    """Return the names by rising number, if they differ in nothing else."""
-    numbered = _largest_set(names)
-    return sorted(names, key=numbered.__getitem__) if len(numbered) == len(names) else None
+    raise _not_classes(names, labels)
 
 
 def indices_numbered(names: list[Any], uses_classes: bool) -> list[int] | None:
-    """Return the class index of each column where no classes are given, or None for their order."""
-    numbered, indices = _largest_set(names), range(len(names))
-    numbers = list(numbered.values())
+    """Return the class index of each column where there is no scale, or None for words.
+
+    `uses_classes` is False for a call that neither reads labels nor returns classes.
+    """
     if 1 < len(set(names)) < len(names):
         raise ValueError(f"the columns {brief(names)} repeat a name: keep one for each class")
+    numbers, indices = numbers_of(names), range(len(names))
     cause = f"the columns {brief(names)} are not numbered 0 to {len(names) - 1}: pass "
-    if len(numbers) == len(names):
-        if (ranks := _ranks(numbers)) == numbers or not uses_classes:
-            return ranks
+    if numbers is None:
+        if _are_misnumbered(names, uses_classes):
+            cure = keyword("classes") + ", or " + keyword("columns", indices)
+            raise ValueError(cause + cure + " if each is a class and they stand lowest first")
+        return None
+    if uses_classes and _ranks(numbers) != numbers:
         cure = keyword("classes", sorted(numbers)) + " if these are the classes, or "
         raise ValueError(cause + cure + keyword("classes", indices) + " if they count the columns")
-    shifts = {numbered[name] - index for index, name in enumerate(names) if name in numbered}
-    texts = list(map(_text, names))
-    if texts == sorted(texts) and None not in (firsts := _first_numbers(names)):
-        numbers = firsts  # Ranges that were sorted as text: 0-5, 10-20, 5-10.
-    if numbers != sorted(numbers) or (uses_classes and len(shifts) == 1 and shifts != {0}):
-        cure = keyword("classes") + ", or " + keyword("columns", indices)
-        raise ValueError(cause + cure + " if each is a class and they stand lowest first")
-    return None
+    return _ranks(numbers)
+
+
+def classes_agreed(
+    names: list[Any], known: Mapping[str, Any], labels: Sequence[Any] | None, source: str
+) -> list[Any] | None:
+    """Return the class of each column from `known`, the class of each name in `source`.
+
+    None leaves the names to the other rules. `labels` is the scale, if there is one.
+    """
+    texts = list(map(text_of, names))
+    for spell in (str, loose):
+        if found := _looked_up([*map(spell, texts)], [*map(spell, known)], known):
+            return found
+    if speak_for_themselves(names, labels) or numbers_of(list(known)) is not None:
+        return None
+    if found := _looked_up(_telling_parts(texts), _telling_parts(list(known)), known):
+        return found
+    if labels is not None:
+        return None
+    raise ValueError(
+        f"the columns {brief(names)} are not those of {source}, {brief(list(known))}: rename them,"
+        " or pass "
+        + keyword("columns", list(range(len(names))))
+        + " if they stand lowest class first"
+    )
 
 
 def check_thresholds(names: list[Any], labels: Sequence[Any] | None) -> None:
@@ -141,68 +101,104 @@ def check_thresholds(names: list[Any], labels: Sequence[Any] | None) -> None:
         raise ValueError(f"cumulative columns go lowest first: give them as {brief(order)}")
 
 
-def _exactly(names: list[Any], labels: Sequence[Any]) -> list[Any]:
-    exact = {str(label): label for label in labels} | {label: label for label in labels}
-    return [exact.get(name, exact.get(str(name))) for name in names]
+def check_same_thresholds(names: list[Any], known: Sequence[str], source: str) -> None:
+    """Refuse cumulative columns that have the names of `source` in another order."""
+    if _in_other_order(list(map(text_of, names)), list(known)):
+        raise ValueError(
+            f"these cumulative columns stand in another order than those of {source}: give them as"
+            f" {brief(known)}"
+        )
 
 
-def _words_shown(names: list[Any], labels: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """Return the words that tell each class, and those of them that each name has."""
-    own = _telling_words(labels)
-    vocabulary = frozenset().union(*own)
-    return own, [words & vocabulary for words in _telling_words(names)]
+def numbers_of(names: Sequence[Any]) -> list[Any] | None:
+    """Return the number in each name, if the names differ in nothing else."""
+    numbered = _largest_set(names)
+    if not numbered and len(names) == 2:  # Truth values are the numbers 0 and 1.
+        numbered = _largest_set(names, [0, 1])
+    return [numbered[name] for name in names] if numbered and len(numbered) == len(names) else None
 
 
-def _hint_at_another_order(names: list[Any], numbers: list[Any], labels: Sequence[Any]) -> bool:
-    """Return whether names have the numbers or the first letters of classes in other places."""
-    own = _first_numbers(labels)
-    if numbers != own and set(numbers) == set(own):
+def speak_for_themselves(names: list[Any], labels: Sequence[Any] | None) -> bool:
+    """Return whether the names are numbers or classes of the scale, and not other words."""
+    if numbers_of(names) is not None:
         return True
-    short, long = (
-        [min(w) if len(w) == 1 else "" for w in _telling_words(x)] for x in (names, labels)
+    return labels is not None and None not in Classes(labels).of_each(names)
+
+
+def counts_columns(names: list[Any]) -> bool:
+    """Return whether the names are numbered in their order, from 0 or from 1."""
+    return numbers_of(names) in (list(range(len(names))), list(range(1, len(names) + 1)))
+
+
+def are_names(names: list[Any] | None) -> TypeGuard[list[Any]]:
+    """Return whether the columns have names. Those of a table without a header are blank."""
+    return names is not None and any(name != "" for name in names)
+
+
+def are_default(names: list[Any]) -> bool:
+    """Return whether these are the names that a library gives to the columns of an array."""
+    return any(
+        all(str(name) == f"{prefix}{index}" for index, name in enumerate(names))
+        for prefix in _DEFAULT_PREFIXES
     )
-    alike = [
-        {i for i, b in enumerate(long) if b.isalpha() and (a.startswith(b) or b.startswith(a))}
-        for a in short
-        if a.isalpha()
-    ]
-    if len(alike) < len(names):
-        return False
-    # Of a, b, c, one or two begin a class by chance.
-    telling = all(alike) or min(max(map(len, short)), max(map(len, long))) > 1
-    return telling and sum(bool(places) and i not in places for i, places in enumerate(alike)) > 1
 
 
-def _first_numbers(names: Sequence[Any]) -> list[Any]:
-    texts = (str(int(name)) if isinstance(name, bool) else _text(name) for name in names)
-    return [found and float(found[0]) for found in map(_NUMBER.search, texts)]
+def _not_classes(names: list[Any], labels: Sequence[Any]) -> ValueError:
+    cause = f"the names {brief(names)} are not the classes {brief(labels)}: pass "
+    if len(names) != len(labels):
+        return ValueError(cause + keyword("columns") + " with the class of each column")
+    return ValueError(
+        cause
+        + keyword("columns", list(labels))
+        + f" if {names[0]!r} holds {labels[0]!r}, {names[1]!r} holds {labels[1]!r} and so on,"
+        " or else list those classes in the order of the columns"
+    )
 
 
-def _largest_set(names: list[Any], labels: Sequence[Any] | None = None) -> dict[Any, Any]:
-    sets = column_sets(names, labels)
-    if not sets and labels is None and len(names) == 2:  # Truth values are the numbers 0 and 1.
-        return {name: int(truth) for name, truth in _largest_set(names, [False, True]).items()}
-    return next(iter(sets), {})
+def _are_misnumbered(names: list[Any], uses_classes: bool) -> bool:
+    """Return whether the numbers among words show that the columns are not the classes in order."""
+    place = {name: index for index, name in enumerate(names)}
+    for numbered in column_sets(names):
+        numbers = list(numbered.values())
+        if min(numbers) in (0, 1):  # They count classes, as in id, p0, p1, and not as in 2XL, 3XL.
+            shifts = {number - place[name] for name, number in numbered.items()}
+            if numbers != sorted(numbers) or (uses_classes and len(shifts) == 1 and shifts != {0}):
+                return True
+    # Ranges that were sorted as text: 0-5, 10-20, 5-10.
+    texts, firsts = list(map(text_of, names)), [numbers_in(name)[:1] for name in names]
+    return texts == sorted(texts) and all(firsts) and firsts != sorted(firsts)
+
+
+def _looked_up(keys: list[str], known_keys: list[str], known: Mapping[str, Any]) -> list[Any]:
+    """Return the class of each key, or nothing unless each has one of its own."""
+    table = dict(zip(known_keys, known.values(), strict=True))
+    if len(table) == len(known) and len(set(keys)) == len(keys) and table.keys() >= set(keys):
+        return [table[key] for key in keys]
+    return []
+
+
+def _telling_parts(texts: list[str]) -> list[str]:
+    """Return the names without the words that all of them start or end with."""
+    words = [_WORD.findall(text) for text in texts]
+    start = _shared_length(words)
+    end = _shared_length([each[start:][::-1] for each in words])
+    return [loose("".join(each[start : len(each) - end])) for each in words]
+
+
+def _shared_length(lists: list[list[str]]) -> int:
+    """Return how many items all the lists start with."""
+    differing = (i for i, items in enumerate(zip(*lists, strict=False)) if len(set(items)) > 1)
+    return next(differing, min(map(len, lists)))
+
+
+def _in_other_order(some: list[Any] | None, others: list[Any] | None) -> bool:
+    return some is not None and others is not None and some != others and {*some} == {*others}
+
+
+def _largest_set(names: Sequence[Any], labels: Sequence[Any] | None = None) -> dict[Any, Any]:
+    return next(iter(column_sets(names, labels)), {})
 
 
 def _ranks(numbers: list[Any]) -> list[int]:
     rank = {number: index for index, number in enumerate(sorted(numbers))}
     return [rank[number] for number in numbers]
-
-
-def _text(name: Any) -> str:
-    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    return unicodedata.normalize("NFC", text)
-
-
-def _loose(text: str) -> str:
-    """Return text without case or separators, but for one between digits: 1.5 is not 15."""
-    return _SEPARATOR.sub(lambda gap: "." if gap[1] else "", _DECORATION.sub("", text.casefold()))
-
-
-def _telling_words(names: Sequence[Any]) -> list[frozenset[str]]:
-    """Return the words of each name, without those that all of them have."""
-    texts = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _text(name)).casefold() for name in names)
-    words = [frozenset(_WORD.findall(text)) for text in texts]
-    shared = frozenset.intersection(*words)
-    return [each - shared for each in words]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import RowError
+from .._errors import RowError, brief
 from .arrays import ArrayMatrix, as_array
 from .column import is_absent, objects_as_floats
 from .matrix import FLOAT64, Matrix, ragged, without_axis
@@ -32,6 +32,12 @@ class BlankMatrix(Matrix):
 
 def object_matrix(proba: Any, axis: int = -1) -> Matrix:
     """Open a list, or anything else that NumPy can read."""
+    if isinstance(proba, Mapping) and hasattr(proba, "data_vars"):
+        raise TypeError(
+            f"proba is an xarray Dataset with the variables {brief(list(proba.data_vars))}: pass"
+            " one of them, or proba.to_dataarray('class').transpose(..., 'class') if each is a"
+            " class"
+        )
     if isinstance(proba, np.ndarray) and proba.dtype == object and proba.ndim == 1:
         proba = proba.tolist()
     if isinstance(proba, list | tuple | Mapping):

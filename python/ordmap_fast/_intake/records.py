@@ -21,7 +21,8 @@ _KINDS = {str: "U", bool: "b", np.bool_: "b", Integral: "i", Number: "f", object
 def record_matrix(rows: Sequence[Any], flat: bool = False) -> Matrix | None:
     """Open rows that list their entries, and no others.
 
-    Tuples of numbers are entries only in `flat` rows, where they cannot be an array's last axis.
+    A pair is an entry if it starts with text, or is a tuple that starts with an integer. Other
+    tuples are entries only in `flat` rows, where they cannot be an array's last axis.
     """
     first = _first(rows)
     if isinstance(first, Mapping):
@@ -35,8 +36,7 @@ def record_matrix(rows: Sequence[Any], flat: bool = False) -> Matrix | None:
         fields = {field: [record.get(field) for record in records] for field in entry}
         name, number = name_and_number({field: _kind(own) for field, own in fields.items()})
         return _named((lengths, fields[name]), (lengths, fields[number]))
-    pair = isinstance(entry, list | tuple) and len(entry) == 2
-    if pair and (isinstance(entry[0], str) or (flat and isinstance(entry, tuple))):
+    if _is_entry(entry, flat):
         lengths, pairs = _joined(rows)
         _check_all(pairs, list | tuple, lengths)
         names, numbers = [name for name, _ in pairs], [number for _, number in pairs]
@@ -76,6 +76,14 @@ def _mapping_matrix(rows: Sequence[Any], first: Mapping[Any, Any]) -> Matrix:
     present = rows if lengths.min() >= 0 else [row for row in rows if not is_absent(row)]
     numbers = list(chain.from_iterable(map(methodcaller("values"), present)))
     return _named((lengths, names), (lengths, numbers))
+
+
+def _is_entry(value: Any, flat: bool) -> bool:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        return False
+    if isinstance(value[0], str):
+        return True
+    return isinstance(value, tuple) and (flat or isinstance(value[0], Integral))
 
 
 def _is_list(value: Any) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from .._backends.plan import THRESHOLD_KINDS
 from .._errors import brief, keyword
 from .column import is_missing, plain_list
-from .names import check_thresholds, classes_named, indices_numbered
+from .names import are_names, check_thresholds, classes_named, indices_numbered
 
 MAX_CLASSES = 65_536
 BINARY_CURE = (
@@ -63,6 +63,12 @@ class Scale:
         """The narrowest type that holds every class index and -1."""
         return np.min_scalar_type(-self.size)
 
+    def in_order(self, names: list[Any] | None) -> list[Any] | None:
+        """Return the names of the columns, lowest class first."""
+        if not names or len(names) != len(self.slots):
+            return names
+        return [names[column] for column in np.argsort(self.slots)]
+
     def as_array(self, with_null: bool) -> np.ndarray:
         """Return the labels, unchanged in value; `with_null` puts NaN or None at index -1."""
         return self._nullable_labels if with_null else self._labels
@@ -113,9 +119,8 @@ def resolve_scale(
         if held is None and names:
             check_thresholds(names, labels if named else None)
         return Scale(labels, range(width), named)
-    if held is None and names:
+    if held is None and are_names(names):
         held = classes_named(names, labels) if named else indices_numbered(names, uses_classes)
-        held = held and label_list(held, "the column names of proba")
     if held is not None:
         return Scale(labels, _slots(held, labels, width, named), named)
     if len(labels) != width:
@@ -157,8 +162,14 @@ def _check_sorted(scale: Scale) -> None:
 
 
 def named_order(names: list[Any], classes: Any) -> np.ndarray:
-    """Return the order that puts a table's rows or columns, one for each class, in scale order."""
-    scale = resolve_scale(classes, None, None, names, len(names), "proba", uses_classes=False)
+    """Return the order that puts a loss frame's rows or columns in scale order."""
+    try:
+        scale = resolve_scale(classes, None, None, names, len(names), "proba", uses_classes=False)
+    except ValueError as error:  # Its cure is for the columns of proba.
+        raise ValueError(
+            f"the names {brief(names)} of loss do not say which class each stands for: name them"
+            " after the classes, or pass a plain array in the order of the scale"
+        ) from error
     return np.argsort(scale.slots)
 
 

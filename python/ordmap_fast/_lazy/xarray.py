@@ -13,10 +13,14 @@ from .._engine.request import Recipe
 from .._engine.sweep import Sweep
 from .._errors import keyword
 from .._intake import as_column, is_lazy
-from .._intake.names import column_sets
 from .._intake.scale import label_list
+from .._intake.spelling import Classes, column_sets
 from .._intake.xarray import class_axis, class_names, in_row_order, is_xarray
 from . import function_name
+
+# Along the wrong dimension, the rows of the other kinds fail their own checks.
+_KINDS_WITHOUT_A_TOTAL = ("logits", "weights", "corn")
+_MANY_CLASSES = 100
 
 
 def map_rows(
@@ -82,25 +86,50 @@ class ClassDimension:
         self.keywords: Keywords = {**keywords, "axis": -1, "dim": None}
         self._names = class_names(proba, self.dim)
         self.name_it, self._proba = partial(_named, self._names), proba
-        if keywords.get("classes") is not None:
-            self._refuse_classes_elsewhere(label_list(keywords["classes"], "classes"), keywords)
+        classes = keywords.get("classes")
+        if classes is not None:
+            self._refuse_classes_elsewhere(label_list(classes, "classes"), keywords)
+        elif _takes_the_last(keywords) and keywords.get("kind") in _KINDS_WITHOUT_A_TOTAL:
+            self._refuse_rows_as_classes()
 
     def _refuse_classes_elsewhere(self, classes: list[Any], keywords: Keywords) -> None:
         """Refuse to go by position where a coordinate that is not being read spells the classes."""
-        if set(map(type, classes)) != {str}:  # Numbers may as well be those of months or leads.
+        # Numbers may as well be those of months or leads, if the last dimension fits too.
+        are_words = set(map(type, classes)) == {str}
+        if not are_words and self._proba.sizes[self.dim] <= len(classes):
             return
         for name, own in self._proba.coords.items():
-            if own.shape != (len(classes),) or set(held := own.values.tolist()) != set(classes):
+            if own.shape != (len(classes),):
                 continue
-            if column_sets(self._names or (), classes):
+            held = Classes(classes).of_each(own.values.tolist())
+            if set(held) != set(classes):
+                continue
+            if are_words and column_sets(self._names or (), classes):
                 return
             cause = f"the coordinate {name!r} of proba names the classes, but "
             if own.dims != (self.dim,):
-                if keywords.get("dim") is None and "axis" not in keywords:
+                if _takes_the_last(keywords):
                     cure = keyword("dim", own.dims[0])
                     raise ValueError(cause + "is not along its last dimension: pass " + cure)
             elif held != classes and keywords.get("columns") is None:
                 raise ValueError(cause + "is not their index: pass " + keyword("columns", held))
+
+    def _refuse_rows_as_classes(self) -> None:
+        """Refuse the last dimension where it looks like rows, and another one like the classes."""
+        proba, size = self._proba, self._proba.sizes[self.dim]
+        if _is_called_classes(self.dim):
+            return
+        likely = [dim for dim in self.others if _is_called_classes(dim)]
+        are_times = self.dim in proba.indexes and proba[self.dim].dtype.kind == "M"
+        if not likely and (are_times or size > _MANY_CLASSES):
+            named = (dim for dim in self.others if class_names(proba, dim))
+            likely = [dim for dim in named if are_times or proba.sizes[dim] < size]
+        if likely:
+            dim = min(likely, key=proba.sizes.__getitem__)
+            raise ValueError(
+                f"the classes of proba seem to lie along {dim!r}, and not along its last dimension:"
+                " pass " + keyword("dim", dim) + ", or else " + keyword("dim", self.dim)
+            )
 
     @property
     def data(self) -> Any:
@@ -118,6 +147,14 @@ class ClassDimension:
         if isinstance(values, pd.Series) and len(self.others) == 1:
             as_column(values, name, proba.indexes.get(self.others[0]))  # Refuses a shuffled index.
         return values
+
+
+def _takes_the_last(keywords: Keywords) -> bool:
+    return keywords.get("dim") is None and "axis" not in keywords
+
+
+def _is_called_classes(dim: Any) -> bool:
+    return any(word in str(dim).casefold() for word in ("class", "categor"))
 
 
 def _named(names: list[Any] | None, block: np.ndarray) -> Any:

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from copy import copy
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from .._backends.plan import THRESHOLD_KINDS
 from .._engine.request import Recipe
-from .._engine.setup import scale_given
 from .._engine.sweep import Sweep
 from .._errors import brief, keyword
 from .._intake import Column, Matrix, as_column, open_column
-from .._intake.scale import resolve_scale
 from .._intake.xarray import aligned, describe, is_xarray
+from .._lazy import check_dimensions
 from .model import Model, all_rows, blaming, called, is_constant
+from .shared_names import SharedNames, stated_first
 
 
 def lined_up(
@@ -30,6 +30,8 @@ def lined_up(
     for name, model in models.items():
         with blaming(name):
             matrices[name] = model.opened()
+            if matrices[name].dims:
+                check_dimensions(model.proba, model.keywords)
     full = {name: matrix for name, matrix in matrices.items() if not is_constant(matrix)}
     lead, rows = _rows(y_true, full)
     given = {"y_true": y_true} | {name: v for name, v in columns.items() if v is not None}
@@ -45,21 +47,24 @@ def lined_up(
     brought = (getattr(m.keywords.get("calibration"), "classes", None) for m in models.values())
     classes = None if labels.order else next(filter(None, brought), None)
 
-    sweeps = {}
-    for name, model in models.items():
-        matrix = matrices[name]
+    sweeps: dict[Any, Sweep] = {}
+    shared_names = SharedNames(labels.order)
+    for name in stated_first(models):
+        model, matrix = models[name], matrices[name]
+        if model.keywords.get("classes") is None:
+            model = model._replace(keywords=model.keywords | {"classes": classes})
         if name not in full:
             with blaming(name):
-                row = all_rows(matrix, _own_keywords(model, classes, labels.order), labels.order)[0]
+                row = all_rows(matrix, model.keywords, labels.order)[0]
             model = model.as_array(np.broadcast_to(row, (*shape, len(row))), matrix.names)
         elif rows is not None and matrix.coords is not None:
             with blaming(lead):
                 model = model.as_array(_on_rows(model, called(name), rows), matrix.names)
         with blaming(name):
-            sweeps[name] = Sweep(
-                recipe, arguments, y_true, model.proba, _own_keywords(model, classes, labels.order)
-            )
+            sweep_with = partial(Sweep, recipe, arguments, y_true, model.proba)
+            sweeps[name] = shared_names.sweep(name, model, matrix.names, sweep_with)
             opened = {key: open_column(v, key, sweeps[name].matrix) for key, v in given.items()}
+    sweeps = {name: sweeps[name] for name in models}
     indexes = {name: sweep.matrix.index for name, sweep in sweeps.items()}
     check_indexes([*indexes.items(), (lead, rows and rows.index)])
     _check_scales(sweeps)
@@ -85,20 +90,6 @@ def _on_rows(model: Model, name: str, rows: Matrix) -> np.ndarray:
     (dim, proba), cells = model.class_dimension(), copy(rows)
     cells.dims, cells.shape = (*rows.dims, dim), (*rows.shape, proba.sizes[dim])
     return aligned(proba, name, cells)
-
-
-def _own_keywords(model: Model, classes: Any, declared: Any) -> Any:
-    """Return the keywords, with any calibration's classes, and what the columns' names said."""
-    own = dict(model.keywords)
-    if own.get("classes") is None:
-        own["classes"] = classes
-    if model.names:
-        kind, width = own.get("kind", "proba"), model.proba.shape[-1]
-        given = scale_given(own, declared)
-        scale = resolve_scale(given, own.get("columns"), declared, model.names, width, kind)
-        if not (scale.by_position or kind in THRESHOLD_KINDS):
-            own["columns"] = [scale.classes[slot] for slot in scale.slots]
-    return own
 
 
 def check_indexes(indexes: list[tuple[Any, Any]]) -> None:

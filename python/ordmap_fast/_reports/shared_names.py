@@ -1,0 +1,77 @@
+"""Matching the columns of the models of a comparison to each other by their names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._backends.plan import THRESHOLD_KINDS
+from .._engine.setup import scale_given
+from .._engine.sweep import Sweep
+from .._intake.names import (
+    are_default,
+    are_names,
+    check_same_thresholds,
+    classes_agreed,
+    speak_for_themselves,
+)
+from .._intake.scale import label_list
+from .._intake.spelling import text_of
+from .model import Model, called
+
+
+def stated_first(models: Mapping[Any, Model]) -> list[Any]:
+    """Return the names of the models, led by those that say which class each column holds."""
+    return sorted(models, key=lambda name: not _states_its_columns(models[name].keywords))
+
+
+class SharedNames:
+    """Makes the sweep of each model in turn, so that a name means what it did in the first."""
+
+    def __init__(self, declared: Any) -> None:
+        self._declared = declared
+        self._earlier: dict[Any, Sweep] = {}
+
+    def sweep(
+        self, name: Any, model: Model, names: list[Any] | None, sweep_with: Callable[..., Sweep]
+    ) -> Sweep:
+        """Return ``sweep_with(keywords, names)`` for a model whose columns have these names."""
+        names = model.names or names
+        if not are_names(names) or are_default(names):
+            return sweep_with(model.keywords, model.names)
+        for other, earlier in self._earlier.items():
+            columns = self._agreed(names, model.keywords, earlier, called(other))
+            if columns is not None:
+                sweep = sweep_with(model.keywords | {"columns": columns}, model.names)
+                # An order that was in doubt for that model is in doubt for this one.
+                scale = replace(sweep.setup.scale, by_position=earlier.setup.scale.by_position)
+                sweep.setup = sweep.setup._replace(scale=scale)
+                return sweep
+        self._earlier[name] = sweep_with(model.keywords, model.names)
+        return self._earlier[name]
+
+    def _agreed(
+        self, names: list[Any], keywords: Any, earlier: Sweep, source: str
+    ) -> list[Any] | None:
+        """Return the class of each column as in the earlier model, or None if that is silent."""
+        known, scale = list(map(text_of, earlier.matrix.names or ())), earlier.setup.scale
+        is_cumulative = keywords.get("kind") in THRESHOLD_KINDS
+        if is_cumulative or earlier.setup.plan.reading.by_threshold:
+            check_same_thresholds(names, known, source)
+            return None
+        held = [scale.classes[slot] for slot in scale.slots]
+        classes = scale_given(keywords, self._declared)
+        labels = self._declared if classes is None else label_list(classes, "classes")
+        if _states_its_columns(keywords):
+            # The call's `columns` cannot fit two orders of the same names. It is for the first.
+            given = keywords.get("columns")
+            same_names = sorted(map(text_of, names)) == sorted(known)
+            if given is None or not same_names or label_list(given, "columns") != held:
+                return None
+        elif speak_for_themselves(names, labels):
+            return None  # Another model's own `columns` say nothing of these.
+        return classes_agreed(names, dict(zip(known, held, strict=True)), labels, source)
+
+
+def _states_its_columns(keywords: Mapping[str, Any]) -> bool:
+    calibration = keywords.get("calibration")
+    return keywords.get("columns") is not None or bool(getattr(calibration, "names", None))
