@@ -31,8 +31,8 @@ STORED = {
     "calibration": lambda: om.calibrate(LABELS, PROBA, coverage=0.8),
 }
 KEYS_OF_VERSION_1 = {
-    "Calibration": "classes class_count columns method map tail coverage miss_distance"
-    " map_rows guarantee_rows",
+    "Calibration": "classes class_count columns names method map tail coverage"
+    " miss_distance map_rows guarantee_rows",
     "Curve": "forecast observed share",
     "Dense": "sums",
     "Difference": "mean difference low high p_value skill standard_error",

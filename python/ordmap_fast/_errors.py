@@ -1,7 +1,10 @@
 """The error for a row that cannot be scored, and messages that name a cure."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+
+from .text import listing
 
 
 class Message(str):
@@ -39,6 +42,11 @@ def mention(name: str) -> Message:
     return _message(name, (name, ...))
 
 
+def message_of(error: BaseException) -> str:
+    """Return an error's text, as a `Message` if it was raised with one."""
+    return next((text for text in error.args[:1] if isinstance(text, Message)), str(error))
+
+
 def _message(text: str, *parts: str | tuple[str, Any]) -> Message:
     message = Message(text)
     message.parts = parts
@@ -67,6 +75,8 @@ class RowError(ValueError):
         argument: ``"proba"``, ``"y_true"``, ``"sample_weight"`` or ``"groups"``.
         column: The position of the bad entry among the columns given, where one is to blame.
         block: For Dask input, the block or partition within which `row` counts.
+        file: For a `scan` of files, the one within which `row` counts.
+        column_names: For a `scan`, the column to blame, or all of the row's probabilities.
     """
 
     def __new__(cls, *parts: Any, **named: Any) -> Any:
@@ -82,15 +92,38 @@ class RowError(ValueError):
         argument: str = "proba",
         column: int | None = None,
         block: int | tuple[int, ...] | None = None,
+        file: Path | None = None,
+        column_names: Sequence[str] = (),
     ) -> None:
-        super().__init__(row, cause, argument, column, block)
+        super().__init__(row, cause, argument, column, block, file, column_names)
         self.row = row
         self.cause = cause
         self.argument = argument
         self.column = column
         self.block = block
+        self.file = file
+        self.column_names = tuple(column_names)
+
+    @property
+    def column_name(self) -> str | None:
+        """For a `scan`, the name of the column to blame, where one is."""
+        return self.column_names[0] if len(self.column_names) == 1 else None
+
+    def place(self, first_row: int = 0) -> str:
+        """Return where the row is, for a reader who gives the first row this number."""
+        places = []
+        if self.file is not None or not self.column_names:
+            places.append(str(self.file or self.argument))
+        if self.block is not None:
+            places.append(f"block {self.block}")
+        places.append(f"row {first_row + self.row}")
+        if self.column_name is not None:
+            places.append(f"column {self.column_name!r}")
+        elif self.column_names:
+            places.append(f"columns {listing(self.column_names)}")
+        elif self.column is not None:
+            places.append(f"column {self.column}")
+        return ", ".join(places)
 
     def __str__(self) -> str:
-        block = "" if self.block is None else f", block {self.block}"
-        column = "" if self.column is None else f", column {self.column}"
-        return f"{self.argument}{block}, row {self.row}{column}: {self.cause}"
+        return f"{self.place()}: {self.cause}"

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Literal, Unpack
 
 from .._engine.keywords import Keywords, with_keywords
-from .._reports.adding import summarised
+from .._reports.summarising import summarised
 from .._rows.calling import required
 from .calibration import Calibration
 from .fitting import fit
@@ -55,11 +55,7 @@ def calibration_of(sample: Sample, settings: Settings) -> Calibration:
         sample.rows.proba,
         sample.corrected_weights,
         classes=sample.classes,
-        method=settings.method,
-        coverage=settings.coverage,
-        miss_distance=settings.miss_distance,
-        from_logits=settings.from_logits,
-        random_state=settings.seed,
+        **settings.for_fit,
     )
     return replace(fitted, **sample.remembered)
 

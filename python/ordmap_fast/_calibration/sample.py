@@ -118,12 +118,11 @@ def sample_of(
     sample_weight: Any,
     keywords: Keywords,
     settings: Settings,
-    *,
-    first_row: int = 0,
 ) -> Sample:
-    """Check a batch and return its sample. `first_row` counts all the input's rows before it."""
+    """Check a batch and return its sample."""
     sweep = summary_sweep(_counts, y_true, proba, sample_weight, keywords)
     add_up(sweep, sample_weight)  # This checks every row and its weight.
+    first_row = sweep.excerpt.first_row if sweep.excerpt else 0
     sweep = sweep.asking(_labelled_rows)
     weight_column, scale = sweep.column(sample_weight, "sample_weight"), sweep.setup.scale
 

@@ -40,3 +40,10 @@ class Settings(NamedTuple):
         rng = np.random.default_rng(random_state)
         seed = random_state if isinstance(random_state, Integral) else rng.integers(2**63)
         return cls(method, coverage, miss_distance, int(seed), keywords.get("kind") == "logits")
+
+    @property
+    def for_fit(self) -> dict[str, Any]:
+        """The same, as the keywords of `fit`."""
+        settings = self._asdict()
+        settings["random_state"] = settings.pop("seed")
+        return settings

@@ -71,8 +71,8 @@ class Keywords(TypedDict, total=False):
     threads: int | None
 
 
-PART = "_part"
-"""An internal keyword, which `plausibility.as_part` sets."""
+EXCERPT = "_excerpt"
+"""An internal keyword, for a call on a batch of a larger input: see `batches.py`."""
 
 DEFAULTS: dict[str, Any] = dict.fromkeys(Keywords.__annotations__)
 DEFAULTS |= {"kind": "proba", "repair": False, "axis": -1, "nan_policy": "raise"}
@@ -101,7 +101,7 @@ def check_flag(value: Any, name: str) -> None:
 
 def checked(keywords: Keywords) -> dict[str, Any]:
     """Return the keywords with their defaults, having checked what can be without the data."""
-    if unknown := keywords.keys() - DEFAULTS.keys() - {PART}:
+    if unknown := keywords.keys() - DEFAULTS.keys() - {EXCERPT}:
         raise TypeError(
             f"unexpected keyword argument {min(unknown)!r}; the keywords are {list(DEFAULTS)}"
         )

@@ -1,8 +1,7 @@
 """Judging the whole input, for mix-ups that leave every row valid and show only in many rows.
 
 An ordinary call runs `judge` once, after its sweep, so that a bad row is reported first. Input
-that comes in batches gets the same verdict: sweep each batch with ``as_part(keywords)``, add up
-the `evidence` of the batches in their order, and call `Evidence.judge` on the sum.
+that comes in batches gets the same verdict from the sum of their `Evidence`.
 """
 
 from __future__ import annotations
@@ -10,7 +9,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .column_order import OrderInDoubt, order_in_doubt
-from .keywords import PART, Keywords
 from .sample import Sample, sample_of
 from .sweep import Sweep
 from .wrong_kinds import WrongKind, rows_showing, wrong_kinds
@@ -64,13 +62,9 @@ def evidence(sweep: Sweep, first_row: int = 0) -> Evidence | None:
 
 
 def judge(sweep: Sweep) -> None:
-    """Raise a ValueError if `sweep` has the whole input, and that shows a mix-up."""
-    if sweep.size < _MANY_ROWS or PART in sweep.keywords:
-        return
-    if found := evidence(sweep):
+    """Raise a ValueError if the input shows a mix-up. For a batch, only leave the evidence."""
+    excerpt = sweep.excerpt
+    if excerpt is not None:
+        excerpt.evidence = excerpt.evidence or evidence(sweep, excerpt.first_row)
+    elif sweep.size >= _MANY_ROWS and (found := evidence(sweep)):
         found.judge()
-
-
-def as_part(keywords: Keywords) -> Keywords:
-    """Return the keywords for a call on a part of the input, which `judge` lets pass."""
-    return {**keywords, PART: True}  # type: ignore[misc]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._intake import Matrix
-from .keywords import Keywords
+from .keywords import EXCERPT, Keywords
 from .request import Recipe
 from .setup import Setup, set_up
 
@@ -34,7 +34,8 @@ def recall(
         if matrix.names is not None or declared is not None:
             key += (_snapshot(matrix.names), _snapshot(declared))
         for name, value in keywords.items():
-            if name != "out":  # A setup holds on to its calibration, so the id stays its own.
+            if name != "out" and name != EXCERPT:
+                # A setup holds on to its calibration, so the id stays its own.
                 key += (name, id(value) if name == "calibration" else _snapshot(value))
     except _NotKeptError:
         key = None

@@ -1,7 +1,7 @@
 """What a call needs besides its rows: the scale, the plan and its kernel."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -69,19 +69,8 @@ def set_up(
     given = checked(keywords)
     backend = _backends.select(given["backend"], isinstance(matrix, DeviceMatrix))
     calibration = given["calibration"]
-    classes = scale_given(given, declared)
-    columns, kind = given["columns"], given["kind"]
-    if columns is None and calibration is not None:
-        labels = declared if classes is None else label_list(classes, "classes")
-        columns = remembered_columns(calibration, matrix.names, kind, labels)
-    resolve = partial(resolve_scale, classes, columns, declared, matrix.names, matrix.width, kind)
-    scale = resolve(labelled)
-    if calibration is not None and calibration.class_count != scale.size:
-        raise ValueError(
-            f"the calibration is for {calibration.class_count} classes, but proba has {scale.size}"
-        )
-    if calibration is not None and columns is None and kind not in THRESHOLD_KINDS:
-        check_order_is_known(calibration, scale, matrix.names)
+    resolve = scale_resolver(matrix.names, matrix.width, declared, given)
+    scale, kind = resolve(labelled), given["kind"]
     propagate, ignored = given["nan_policy"] == "propagate", given["ignore_label"]
     leaves_out = ("dropped",) * propagate + ("ignored",) * (labelled and ignored is not None)
     values = None if given["values"] is None else class_values(given["values"], scale)
@@ -108,6 +97,30 @@ def set_up(
     )
     encoder, sums = LabelEncoder(scale, ignored), {name: each[1] for name, each in tables.items()}
     return Setup(backend, context, scale, encoder, plan, backend.prepare(plan), results, sums)
+
+
+def scale_resolver(
+    names: list[Any] | None, width: int, declared: Any, given: Mapping[str, Any]
+) -> Callable[[bool], Scale]:
+    """Return what settles the scale, given whether the call reads labels or returns classes."""
+    calibration, columns, kind = given["calibration"], given["columns"], given["kind"]
+    classes = scale_given(given, declared)
+    if columns is None and calibration is not None:
+        labels = declared if classes is None else label_list(classes, "classes")
+        columns = remembered_columns(calibration, names, kind, labels)
+
+    def resolve(uses_classes: bool) -> Scale:
+        scale = resolve_scale(classes, columns, declared, names, width, kind, uses_classes)
+        if calibration is not None and calibration.class_count != scale.size:
+            raise ValueError(
+                f"the calibration is for {calibration.class_count} classes, but proba has"
+                f" {scale.size}"
+            )
+        if calibration is not None and columns is None and kind not in THRESHOLD_KINDS:
+            check_order_is_known(calibration, scale, names)
+        return scale
+
+    return resolve
 
 
 def scale_given(keywords: Mapping[str, Any], declared: Any) -> Any:

@@ -11,13 +11,13 @@ from .._backends.plan import Codes
 from .._errors import RowError
 from .._intake import Column, open_column, open_matrix
 from .._intake.device import DeviceColumn, DeviceMatrix
+from .binding import declared_order, excerpt_in, settle_width
 from .cores import thread_count
 from .diagnosis import explain
 from .keywords import Keywords
 from .pieces import run_in_order, split
 from .recall import recall
 from .request import Recipe
-from .setup import scale_given
 
 # A piece that needs temporaries is small enough for them to stay in cache, and only a few
 # threads hold any: memory beyond the output does not grow with the rows or the cores.
@@ -48,17 +48,17 @@ class Sweep:
         self.place = matrix.place if type(matrix) is DeviceMatrix else None
         self.size = math.prod(matrix.shape)
         self.labels = labels = None if y_true is None else open_column(y_true, "y_true", matrix)
-        declared = None if labels is None else labels.order
-        if not matrix.width_known:
-            kind = keywords.get("kind", "proba")
-            matrix.settle(scale_given(keywords, declared), keywords.get("columns"), declared, kind)
+        self.excerpt = excerpt = excerpt_in(keywords)
+        self.declared = declared = declared_order(labels, excerpt)
+        settle_width(matrix, declared, keywords)
+        if excerpt is not None:
+            excerpt.binding.check_columns(matrix)
         self.setup = recall(recipe, arguments, matrix, labels is not None, declared, keywords)
 
     def asking(self, recipe: Recipe, **changed: Unpack[Keywords]) -> "Sweep":
         """Return a sweep of the same rows for another recipe."""
         other, labels, keywords = copy(self), self.labels, self.keywords | changed
-        declared = None if labels is None else labels.order
-        other.setup = recall(recipe, (), self.matrix, labels is not None, declared, keywords)
+        other.setup = recall(recipe, (), self.matrix, labels is not None, self.declared, keywords)
         return other
 
     def column(self, values: Any, name: str) -> Column | None:

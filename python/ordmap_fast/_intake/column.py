@@ -95,6 +95,12 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def keeps_order(categories: Sequence[Any], order: Sequence[Any]) -> bool:
+    """Return whether `categories` are all or some of `order`, in that order."""
+    remaining = iter(order)
+    return all(category in remaining for category in categories)
+
+
 def is_real(value: Any) -> bool:
     """Return whether `value` is a real number of any type, Decimal included."""
     return isinstance(value, Number) and not isinstance(value, complex)

@@ -10,8 +10,9 @@ import numpy as np
 
 from .._backends.plan import THRESHOLD_KINDS
 from .._backends.statistics import PROBABILITIES
-from .._engine.keywords import Keywords, checked
-from .._engine.plausibility import as_part, evidence
+from .._engine.binding import Excerpt, bind
+from .._engine.keywords import EXCERPT, Keywords, checked
+from .._engine.plausibility import evidence
 from .._engine.request import Context, Figure
 from .._engine.sweep import Sweep
 from .._intake import as_column, is_lazy, open_matrix
@@ -44,7 +45,8 @@ def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlock
     stated = (blocks.keywords.get(name) for name in ("classes", "columns", "calibration"))
     if options["kind"] in ("cdf", "survival") and all(value is None for value in stated):
         _judge_bounds(blocks)
-        blocks.keywords = as_part(blocks.keywords)
+        binding = bind(blocks.no_rows, None, blocks.keywords)
+        blocks.keywords = {**blocks.keywords, EXCERPT: Excerpt(binding, 0)}  # type: ignore[misc]
     return blocks
 
 

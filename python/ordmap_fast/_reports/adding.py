@@ -1,7 +1,7 @@
 """Adding rows up into totals, in shares that do not depend on the thread count."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,6 @@ from .._engine.pieces import run_in_order, split
 from .._engine.plausibility import judge
 from .._engine.request import Context, Recipe, Term
 from .._engine.sweep import Sweep
-from .._lazy import block_reducer, check_dimensions
 from .keys import Grouping, grouped
 from .tables import Dense, Entries, Sparse, Table
 from .totals import Totals
@@ -25,27 +24,6 @@ def row_counts(context: Context) -> dict[str, Term]:
     """Return the terms that count the rows, and their weight."""
     counts = {mark: Term(mark, power=0) for mark in ("kept", "weighed", *context.leaves_out)}
     return counts | {"weight": Term()}
-
-
-def summarised(
-    local: Callable[..., Any],
-    y_true: Any,
-    proba: Any,
-    columns: Mapping[str, Any],
-    keywords: Keywords,
-    finish: Callable[[Any], Any] | None = None,
-) -> Any:
-    """Return ``finish(local(y_true, proba, columns, keywords))``, delayed for Dask input.
-
-    `columns` have a value for each row, and the results of `local` add.
-    """
-    if keywords.get("out") is not None:
-        raise TypeError("out is for results with a value for each row, which a summary has not")
-    if reduce_blocks := block_reducer(proba):
-        return reduce_blocks(local, y_true, proba, columns, keywords, finish)
-    check_dimensions(proba, keywords)
-    result = local(y_true, proba, columns, keywords)
-    return result if finish is None else finish(result)
 
 
 def summary_sweep(

@@ -11,10 +11,11 @@ from .._engine.request import Context, Figure, Layout, Request, Term, check_tabl
 from .._intake import as_column
 from .._intake.frames import library_of
 from .._rows.scores import brier_figure, crps_figure, log_loss_figure
-from .adding import add_up, row_counts, summarised, summary_sweep
+from .adding import add_up, row_counts, summary_sweep
 from .groups import Reports
 from .keys import key_columns
 from .report import RULES, Report
+from .summarising import summarised
 
 
 @overload

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._intake.column import keeps_order
 from .._intake.frames import Library, gathered
 from .keys import as_listed, in_order, listed, plain_values
 from .report import Report
@@ -120,7 +121,7 @@ class Reports(Summary, Mapping[Any, Report]):
         if not isinstance(other, Reports):
             return NotImplemented
         both = Report(self._totals) + Report(other._totals)
-        orders = {name: own for name, own in self._orders.items() if own == other._orders.get(name)}
+        orders = _common_orders(self._orders, other._orders)
         return Reports(both._totals, self._library or other._library, orders)
 
     def _caption(self) -> str:
@@ -136,6 +137,18 @@ class Reports(Summary, Mapping[Any, Report]):
         names = [name for name in wanted if name in rows[-1][1]]
         lines: list[Line] = [(key, *(cell(own[name]) for name in names)) for key, own in rows]
         return [(", ".join(map(str, self.by)), *names), *lines]
+
+
+def _common_orders(
+    one: Mapping[Any, list[Any]], other: Mapping[Any, list[Any]]
+) -> dict[Any, list[Any]]:
+    """Return the order of each key column that both declare. A batch may lack some categories."""
+    orders = {}
+    for name in one.keys() & other.keys():
+        shorter, longer = sorted([one[name], other[name]], key=len)
+        if shorter == longer or keeps_order(shorter, longer):
+            orders[name] = longer
+    return orders
 
 
 def _headings(names: list[str], figures: Collection[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.binding import declared_order, excerpt_in
 from .._engine.request import Recipe
 from .._engine.sweep import Sweep
 from .._errors import brief, keyword
@@ -45,17 +46,18 @@ def lined_up(
     shape = next((matrix.shape for matrix in full.values()), labels.shape)
     shape = shape if rows is None else rows.shape
     brought = (getattr(m.keywords.get("calibration"), "classes", None) for m in models.values())
-    classes = None if labels.order else next(filter(None, brought), None)
+    order = declared_order(labels, excerpt_in(next(iter(models.values())).keywords))
+    classes = None if order else next(filter(None, brought), None)
 
     sweeps: dict[Any, Sweep] = {}
-    shared_names = SharedNames(labels.order)
+    shared_names = SharedNames(order)
     for name in stated_first(models):
         model, matrix = models[name], matrices[name]
         if model.keywords.get("classes") is None:
             model = model._replace(keywords=model.keywords | {"classes": classes})
         if name not in full:
             with blaming(name):
-                row = all_rows(matrix, model.keywords, labels.order)[0]
+                row = all_rows(matrix, model.keywords, order)[0]
             model = model.as_array(np.broadcast_to(row, (*shape, len(row))), matrix.names)
         elif rows is not None and matrix.coords is not None:
             with blaming(lead):

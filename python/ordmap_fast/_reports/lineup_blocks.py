@@ -13,10 +13,10 @@ from .._intake import Matrix, open_column
 from .._intake.scale import resolve_scale
 from .._intake.xarray import is_xarray
 from .._lazy import block_reducer
-from .adding import summarised
 from .keys import key_columns
 from .lineup import check_indexes
 from .model import Model, all_rows, blaming, called, is_constant
+from .summarising import summarised
 
 
 def summarised_together(

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends.blocks import as_matrix
-from .._engine.keywords import Keywords
+from .._engine.binding import settle_width
+from .._engine.keywords import EXCERPT, Keywords
 from .._engine.pieces import split
-from .._engine.setup import scale_given
-from .._errors import Message, RowError, brief
+from .._errors import RowError, brief, message_of
 from .._intake import Matrix, open_matrix
 from .._intake.xarray import class_axis
 
-_OWN_KEYWORDS = ("kind", "columns", "calibration", "repair", "axis", "dim", "sum_tolerance")
+OWN_KEYWORDS = ("kind", "columns", "calibration", "repair", "axis", "dim", "sum_tolerance")
 
 
 class Model(NamedTuple):
@@ -54,10 +54,10 @@ def models_given(models: Any, keywords: Keywords) -> dict[Any, Model]:
     found = {}
     for name, given in models.items():
         own = dict(given) if isinstance(given, Mapping) else {"proba": given}
-        if "proba" not in own or own.keys() - {"proba", *_OWN_KEYWORDS}:
+        if "proba" not in own or own.keys() - {"proba", EXCERPT, *OWN_KEYWORDS}:
             raise TypeError(
                 f"{called(name)} is a dictionary, so it needs 'proba' and may have any of"
-                f" {list(_OWN_KEYWORDS)}, not {brief(list(own))}"
+                f" {list(OWN_KEYWORDS)}, not {brief(list(own))}"
             )
         found[name] = Model(own.pop("proba"), {**keywords, **own})
     return found
@@ -73,7 +73,7 @@ def blaming(name: Any) -> Iterator[None]:
         raise RowError(error.row, error.cause, argument, error.column) from None
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        cause = next((text for text in error.args if isinstance(text, Message)), str(error))
+        cause = message_of(error)
         raise kind(f"with {called(name)} as proba: " + cause) from error
 
 
@@ -89,9 +89,7 @@ def is_constant(matrix: Matrix) -> bool:
 
 def all_rows(matrix: Matrix, keywords: Any, declared: Any) -> np.ndarray:
     """Return the numbers, copied into one array."""
-    if not matrix.width_known:
-        own = keywords.get("columns"), declared, keywords.get("kind", "proba")
-        matrix.settle(scale_given(keywords, declared), *own)
+    settle_width(matrix, declared, keywords)
     size = math.prod(matrix.shape)
     array = np.empty((size, matrix.width), matrix.dtype)
     for start, stop in split(0, size, matrix.cuts, size + 1):

@@ -13,7 +13,8 @@ from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request, Term
 from .._engine.sweep import Sweep
 from .._rows.scores import entropy_figure
-from .adding import add_up, summarised, summary_sweep
+from .adding import add_up, summary_sweep
+from .summarising import summarised
 from .summary import Line, Summary, cell, require_count, scale_text
 from .totals import Totals
 

@@ -13,8 +13,9 @@ from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context, Figure, Layout, Request, Term
 from .._rows.calling import required
 from .._rows.scores import crps_figure
-from .adding import add_up, row_counts, summarised, summary_sweep
+from .adding import add_up, row_counts, summary_sweep
 from .forecast_bins import EVEN_BINS, GRIDS, UPPER_EDGES, Grid, joined
+from .summarising import summarised
 from .summary import Line, Summary, cell, scale_text
 from .tables import Dense
 from .totals import Totals, keeps_digits, ratio

@@ -18,11 +18,12 @@ from .._intake import open_column
 from .._intake.column import factorize, is_missing
 from .._rows.calling import required
 from ..extras import needs_extra
-from .adding import add_up, row_counts, summarised, summary_sweep
+from .adding import add_up, row_counts, summary_sweep
 from .confusion import RuleReport
 from .evaluation import rule_tables
 from .keys import listed
 from .report import Report
+from .summarising import summarised
 from .totals import Totals
 
 

@@ -6,8 +6,9 @@ from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 
+from ..text import Line, table, visible
+
 Value = TypeVar("Value")
-Line = Sequence[str]
 
 
 class figure(Generic[Value]):
@@ -45,16 +46,8 @@ class Summary:
         return self if other == 0 else NotImplemented
 
     def __repr__(self) -> str:
-        lines = [list(map(printable, line)) for line in self._lines()]
-        count = max(map(len, lines))
-        first, *widths = (
-            max(len(line[i]) for line in lines if i < len(line)) for i in range(count)
-        )
-        rows = (
-            name.ljust(first) + "".join(c.rjust(w + 2) for c, w in zip(cells, widths, strict=False))
-            for name, *cells in lines
-        )
-        return "\n".join([printable(self._caption()), *map(str.rstrip, rows)])
+        lines = [list(map(visible, line)) for line in self._lines()]
+        return f"{visible(self._caption())}\n{table(lines, gap=2)}"
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -72,11 +65,6 @@ def require_count(value: Any, name: str) -> None:
     """Refuse anything but a positive whole number."""
     if not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
-
-
-def printable(text: str) -> str:
-    """Return text with any line breaks and terminal codes spelt out."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def scale_text(classes: Sequence[Any]) -> str:
