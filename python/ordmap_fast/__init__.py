@@ -8,6 +8,7 @@
 from ._calibration.calibrating import calibrate
 from ._calibration.calibration import Calibration
 from ._calibration.fitting import calibration_rows
+from ._calibration.trial import CalibrationTrial
 from ._config import show_config
 from ._engine.keywords import Backend, Keywords, Kind
 from ._errors import Message, RowError
@@ -29,16 +30,19 @@ from ._rows.scores import brier, crps, entropy, log_loss
 from ._rows.several import score
 from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviation
 from ._stored import restore
+from ._tables.scan import Overview, Scan, scan
 
 __version__ = "0.3.0"
 
 __all__ = [
     "Backend",
     "Calibration",
+    "CalibrationTrial",
     "Keywords",
     "Kind",
     "Message",
     "ModelComparison",
+    "Overview",
     "Profile",
     "Reliability",
     "Report",
@@ -46,6 +50,7 @@ __all__ = [
     "RowError",
     "RuleComparison",
     "RuleReport",
+    "Scan",
     "bayes_decision",
     "brier",
     "calibrate",
@@ -69,6 +74,7 @@ __all__ = [
     "quantile",
     "reliability",
     "restore",
+    "scan",
     "score",
     "show_config",
     "to_proba",

@@ -75,7 +75,7 @@ def test_a_fit_to_noise_shows_no_gain(run, save):
 
 
 def test_a_large_input_is_sampled_throughout_and_all_is_checked(run, save, monkeypatch, request):
-    monkeypatch.setattr(om, "calibration_rows", lambda *_: 300)
+    monkeypatch.setattr("ordmap_fast._calibration.sample.calibration_rows", lambda *_: 300)
     rows = pa.table({"y": [0] * 1500 + [1] * 1500, "p0": [0.9] * 3000, "p1": [0.1] * 3000})
     save(rows, "in.parquet")
     line = "calibrate in.parquet --label y -o c.json"
@@ -86,14 +86,14 @@ def test_a_large_input_is_sampled_throughout_and_all_is_checked(run, save, monke
     request.getfixturevalue("small_batches")
     run(line)
     assert om.Calibration.load("c.json") == calibration
-    run(f"{line} --random-state 1")
+    run(f"{line} --random-state 2")
     assert om.Calibration.load("c.json") != calibration
     save(rows.set_column(2, "p1", [[0.1] * 2999 + [0.7]]), "in.parquet")
     assert "in.parquet, row 3000" in run.fails(line)
 
 
 def test_rows_that_are_left_out_take_no_place_in_the_sample(run, save, monkeypatch):
-    monkeypatch.setattr(om, "calibration_rows", lambda *_: 100)
+    monkeypatch.setattr("ordmap_fast._calibration.sample.calibration_rows", lambda *_: 100)
     y, proba = predictions(1000)
     rows = table(y, proba).set_column(0, "y", [np.where(np.arange(1000) < 200, y, 9)])
     save(rows, "in.parquet")

@@ -64,7 +64,9 @@ def test_rows_in_another_order_are_refused_without_an_id(run, save, many, better
     save(many, "old.parquet")
     save(better[::-1], "new.parquet")
     error = run.fails("compare old.parquet new.parquet --label y")
-    assert re.search(r"old.parquet, row 2: the label is 0, but 1 in new.parquet: .* --on", error)
+    assert re.search(
+        r"old.parquet, row 2, column 'y': the label is 0, but 1 in new.parquet: .* --on", error
+    )
     save(better[:499], "new.parquet")
     error = run.fails("compare old.parquet new.parquet --label y")
     assert "new.parquet has 499 rows, and old.parquet has more" in error
@@ -73,11 +75,15 @@ def test_rows_in_another_order_are_refused_without_an_id(run, save, many, better
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ([1, 2, 3], [1, 2, 4], "old.csv, row 3: the id '3' is not in new.csv"),
-        ([1, 2], [4, 1, 5, 2], "new.csv, row 1: the id '4' is not in old.csv (and 1 more)"),
-        ([1, 2, 1], [1, 2], "old.csv, row 3: the id '1' was there before"),
-        ([1, 2], [2, 2, 1], "new.csv, row 2: the id '2' was there before"),
-        ([1, 2], [1, None], "new.csv, row 2: the id is missing"),
+        ([1, 2, 3], [1, 2, 4], "old.csv, row 3, column 'id': the id '3' is not in new.csv"),
+        (
+            [1, 2],
+            [4, 1, 5, 2],
+            "new.csv, row 1, column 'id': the id '4' is not in old.csv (and 1 more)",
+        ),
+        ([1, 2, 1], [1, 2], "old.csv, row 3, column 'id': the id '1' was there before"),
+        ([1, 2], [2, 2, 1], "new.csv, row 2, column 'id': the id '2' was there before"),
+        ([1, 2], [1, None], "new.csv, row 2, column 'id': the id is missing"),
     ],
 )
 def test_ids_must_pair_the_rows_one_to_one(run, save, old, new, message):

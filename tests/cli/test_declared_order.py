@@ -47,7 +47,7 @@ def test_parts_must_agree_on_the_order(run, crps, suffix):
     error = run.fails(
         f"evaluate a.{suffix} b.{suffix} --label y --proba p1,p2,p3 --columns low,mid,high"
     )
-    assert f"low < mid < high in a.{suffix}, and high < mid < low in b.{suffix}" in error
+    assert f"b.{suffix}: the categories of the labels differ: ['low', 'mid', 'high'] in" in error
     assert crps(f"a.{suffix} b.{suffix} --classes low,mid,high") == 0
     assert crps(f"a.{suffix} c.{suffix} --columns low,mid,high") == 0
 

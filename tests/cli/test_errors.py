@@ -11,7 +11,7 @@ import ordmap_fast as om
 from ordmap_fast._errors import keyword
 from ordmap_fast.cli.commands import ordmap
 from ordmap_fast.cli.commands.options import split
-from ordmap_fast.cli.errors import as_flags, option
+from ordmap_fast.cli.errors import as_flags, described, option
 
 
 @pytest.mark.parametrize(
@@ -27,8 +27,9 @@ from ordmap_fast.cli.errors import as_flags, option
 )
 def test_a_cure_is_spelled_as_an_option(cure, flags):
     message = "the label 'kind=a' is odd: pass " + cure
-    for trouble in (message, ValueError(message), om.RowError(3, message)):
-        assert as_flags(trouble) == f"the label 'kind=a' is odd: pass {flags}"
+    spelled = f"the label 'kind=a' is odd: pass {flags}"
+    assert as_flags(message) == described(ValueError(message)) == spelled
+    assert described(om.RowError(3, message)) == f"proba, row 4: {spelled}"
 
 
 @pytest.mark.parametrize("classes", [["no", 'yes, "sure"', "it's $5"], list(map(str, range(50)))])

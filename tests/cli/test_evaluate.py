@@ -8,7 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import ordmap_fast as om
-from ordmap_fast.cli.adding import added
 from ordmap_fast.cli.printing.figures import BY_NAME
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "anes96.csv"
@@ -170,18 +169,6 @@ def test_the_groups_do_not_replace_an_input(run, save, parity):
     save(parity, "in.csv")
     assert "is also an input" in run.fails("evaluate in.csv --by y -o in.csv")
     assert "needs --by" in run.fails("evaluate in.csv -o groups.csv")
-
-
-def test_summaries_that_grow_are_not_copied_for_each_batch():
-    copied = []
-
-    class Groups(list):
-        def __add__(self, other):
-            copied.append(len(self) + len(other))
-            return Groups([*self, *other])
-
-    assert added((Groups([key]) for key in range(1024)), len) == list(range(1024))
-    assert sum(copied) < 2 * 1024 * 10
 
 
 def test_every_figure_of_a_report_has_a_title():

@@ -35,14 +35,16 @@ def test_partition_folders_become_columns(run, save, load, many, small_batches, 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda t: t.drop_columns("p3"), "column 5 is 'p3' (double) in in/a.parquet, and missing"),
-        (lambda t: t.append_column("z", t["y"]), "column 6 is missing in in/a.parquet, and 'z'"),
-        (lambda t: t.set_column(0, "y", t["y"].cast("str")), "'y' (int64) in in/a.parquet, and"),
-        (lambda t: t.set_column(1, "p0", t["p0"].cast("f4")), "'p0' (double) in in/a.parquet"),
+        (lambda t: t.drop_columns("p3"), "'p3' is of type double in in/a.parquet, and missing"),
         (
-            lambda t: t.select([0, 2, 1, 3, 4]),
-            "column 2 is 'p0' (double) in in/a.parquet, and 'p1'",
+            lambda t: t.append_column("z", t["y"]),
+            "'z' is of type int64 in in/b.parquet, and missing",
         ),
+        (
+            lambda t: t.set_column(0, "y", t["y"].cast("str")),
+            "'y' is of type int64 in in/a.parquet",
+        ),
+        (lambda t: t.set_column(1, "p0", t["p0"].cast("f4")), "'p0' is of type double in in/a."),
     ],
 )
 def test_parts_that_differ_are_both_named(run, save, parity, change, message):
@@ -50,7 +52,18 @@ def test_parts_that_differ_are_both_named(run, save, parity, change, message):
     save(change(parity), "in/b.parquet")
     error = run.fails("score in -o out.parquet")
     assert message in error
-    assert error.endswith("in in/b.parquet\n")
+    assert "in/a.parquet" in error
+    assert "in/b.parquet" in error
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
+def test_parts_may_have_their_columns_in_another_order(run, save, load, parity, suffix):
+    save(parity, f"in/a.{suffix}")
+    save(parity.select([4, 2, 1, 0, 3]), f"in/b.{suffix}")
+    run(f"score in -o out.{suffix} --label y")
+    scored = load(f"out.{suffix}")
+    assert scored["p0"].to_pylist() == 2 * parity["p0"].to_pylist()
+    assert scored["crps"].to_pylist() == 2 * [0.171875, 0.83203125, 0.53515625]
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv", "csv.gz", "arrow", "npy"])
@@ -159,7 +172,7 @@ def test_lists_of_another_length_are_an_error_in_any_part(run, save):
     save(pa.table({"p": [[0.5, 0.5]]}), "a.parquet")
     save(pa.table({"p": [[0.5, 0.25, 0.25], [0.5, 0.5]]}), "b.parquet")
     assert "b.parquet, row 2, column 'p'" in run.fails("evaluate b.parquet")
-    assert "b.parquet, row 1, column 'p': has 3" in run.fails("evaluate a.parquet b.parquet")
+    assert "b.parquet, row 1, column 'p': has length 3" in run.fails("evaluate a.parquet b.parquet")
 
 
 def test_a_part_of_only_missing_lists_is_left_out(run, save):

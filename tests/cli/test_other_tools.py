@@ -64,7 +64,7 @@ def test_the_probability_of_spark_is_found_among_its_vectors(run, read, save):
 def test_vectors_of_another_size_in_a_later_part_are_refused(run, save):
     save(pa.table({"p": vectors(*PROBA)}), "in/a.parquet")
     save(pa.table({"p": vectors([0.5, 0.5])}), "in/b.parquet")
-    assert "b.parquet, row 1, column 'p': has other classes" in run.fails("score in -o out.parquet")
+    assert "b.parquet, row 1, column 'p': has length 2" in run.fails("score in -o out.parquet")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ordmap_fast._tables.formats.by_suffix import FORMATS
-from ordmap_fast.cli import standard_input
+from ordmap_fast._tables.sources import byte_streams
 from ordmap_fast.cli.commands import options
 
 
@@ -79,7 +79,7 @@ def test_groups_on_standard_output_leave_the_report_to_stderr(run, save, parity)
 
 def test_the_final_reading_keeps_nothing():
     data = bytes(range(256)) * 4096
-    source = standard_input.StandardInput(io.BytesIO(data))
+    source = byte_streams._Replay(io.BytesIO(data))
     assert source.open(False).read(10) == data[:10]
     assert source.open(True).read() == data
     assert len(source.kept) <= 1 << 16

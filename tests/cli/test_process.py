@@ -31,8 +31,8 @@ def test_help_needs_none_of_the_heavy_packages():
     ("package", "line", "extra"),
     [
         ("click", "info", "cli"),
-        ("pyarrow", "evaluate in.csv", "cli"),
-        ("polars", "score in.csv -o out.csv --backend numpy", "cli"),
+        ("pyarrow", "evaluate in.csv", "tables"),
+        ("polars", "score in.csv -o out.csv --backend numpy", "tables"),
         ("matplotlib", "evaluate in.csv --plot page.png", "plot"),
     ],
 )

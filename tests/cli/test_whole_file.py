@@ -13,10 +13,10 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and links")
 # Tiny batches at a walking pace, so that a signal finds the output half written.
 SLOW = """
 import itertools, os, signal, time
-import ordmap_fast as om
+from ordmap_fast._tables import scoring
 from ordmap_fast.cli import main
 
-def slowly(*arguments, decide=om.score, calls=itertools.count(), **keywords):
+def slowly(*arguments, decide=scoring.score, calls=itertools.count(), **keywords):
     if next(calls) == 5:
         print("writing", flush=True)
     time.sleep(0.02)
@@ -24,7 +24,7 @@ def slowly(*arguments, decide=om.score, calls=itertools.count(), **keywords):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-om.score, os.environ["ORDMAP_BATCH_BYTES"] = slowly, "16"
+scoring.score, os.environ["ORDMAP_BATCH_BYTES"] = slowly, "16"
 main()
 """
 # Writes beyond the limit fail as they do on a full disk.

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from .._backends.numpy.calibration import FEATURE_COUNT
 from .._errors import brief
+from ..files import File
 from .guarantee import LEAST_TAIL, Guarantee
 from .scaling import LEAST_FLOOR
 from .stored_classes import from_json, to_json
@@ -101,8 +102,8 @@ class Calibration:
             f"intervals      {promise}"
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a JSON file, whole or not at all."""
+    def save(self, path: File) -> None:
+        """Write a JSON file, whole or not at all. `path` may also be a file open for bytes."""
         from . import file  # Its imports are slow, and seldom needed.
 
         content = {f.name: getattr(self, f.name) for f in fields(self)}

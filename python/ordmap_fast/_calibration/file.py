@@ -7,37 +7,24 @@ version 1, which every release reads.
 import hashlib
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import Any
+
+from ..files import File, whole_file
 
 FORMAT = "ordmap_fast calibration"
 VERSION = 2
 
 
-def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
-    """Write a new file beside `path`, which takes its place once it is complete."""
+def write(file: File, content: dict[str, Any]) -> None:
+    """Write a file, whole or not at all."""
     document = {"format": FORMAT, "version": VERSION, **content}
     if content["names"] is None and dict not in map(type, content["classes"] or ()):
         document["version"] = 1
         del document["names"]
     text = json.dumps(document | {"sha256": _checksum(document)}, indent=1, allow_nan=False)
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file")
-    partial = target.with_name(f".ordmap-{os.urandom(6).hex()}.partial")
-    try:
-        with open(partial, "x", encoding="ascii") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            stream.write(text + "\n")
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_file(file) as stream:
+        stream.write(f"{text}\n".encode("ascii"))
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:

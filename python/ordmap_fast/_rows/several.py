@@ -55,7 +55,7 @@ def score(
     )
 
 
-_OWN = ("normalize", "threshold_weights", "base", "eps", "loss", "at_least", "coverage", "q")
+ARGUMENTS = ("normalize", "threshold_weights", "base", "eps", "loss", "at_least", "coverage", "q")
 
 
 def _score(context: Context, labelled: bool, outputs: Any, *own: Any) -> Request:
@@ -69,7 +69,7 @@ def _score(context: Context, labelled: bool, outputs: Any, *own: Any) -> Request
     names = [outputs] if isinstance(outputs, str) else list(outputs)
     if unknown := [name for name in names if name not in _RECIPES]:
         raise ValueError(f"the output {unknown[0]!r} is not one of {list(_RECIPES)}")
-    given = {name: value for name, value in zip(_OWN, own, strict=True) if value is not None}
+    given = {name: value for name, value in zip(ARGUMENTS, own, strict=True) if value is not None}
     for argument in given:
         takers = [name for name in _RECIPES if argument in _parameters(name)]
         names += [] if set(takers) & set(names) else takers[:1]

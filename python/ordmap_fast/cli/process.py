@@ -4,9 +4,13 @@ import ctypes
 import gc
 import io
 import os
+import signal
 import sys
 
+from ordmap_fast.files import remove_temporary_files
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class _WithoutPandas:
@@ -19,6 +23,9 @@ class _WithoutPandas:
 
 def tune() -> None:
     _stand_in_for_closed_streams()
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
+            signal.signal(number, _tidy_and_stop)
     sys.meta_path.insert(0, _WithoutPandas())
     # Imports make most of the objects, and none of them is garbage.
     gc.set_threshold(50_000)
@@ -28,6 +35,14 @@ def tune() -> None:
     # A name that the terminal's encoding lacks is spelled out, as on stderr.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _tidy_and_stop(number: int, frame: object) -> None:
+    """An exception would not do: it waits for threads, which may be waiting for input."""
+    remove_temporary_files()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    raise SystemExit(128 + number)  # The first process of a container outlives its own signal.
 
 
 def _stand_in_for_closed_streams() -> None:

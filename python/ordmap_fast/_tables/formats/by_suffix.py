@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
+from ..._errors import keyword, mention
 from . import delimited, ipc, json_lines, npy, parquet
 from .layout import TextOptions
 from .part import Opener, Part
@@ -62,13 +63,16 @@ SUFFIXES = {name: name for name in FORMATS} | {"pq": "parquet", "feather": "arro
 SUFFIXES |= {"ndjson": "jsonl", "json": "jsonl", "json.gz": "jsonl.gz"}
 
 
-def format_of(path: Path, name: str | None, option: str) -> str:
-    """The name of a format: `name`, which `option` gives, or else that of the suffix."""
+def format_of(path: Path, name: str | None, argument: str) -> str:
+    """Return the format `name`, which the keyword `argument` gives, or else that of the suffix."""
+    if name is not None and name not in FORMATS:
+        raise ValueError(mention(argument) + f" must be one of {list(FORMATS)}, not {name!r}")
     named = (own for suffix, own in SUFFIXES.items() if path.name.lower().endswith(f".{suffix}"))
     if name := name or next(named, None):
         return name
-    if option == "--format" and path.suffix.lower() in (".xls", ".xlsx"):
+    if argument == "format" and path.suffix.lower() in (".xls", ".xlsx"):
         raise ValueError(f"save the sheet as CSV first, in the spreadsheet or by {EXCEL}")
     raise ValueError(
-        f"the name must tell the format, by one of .{', .'.join(FORMATS)}; or pass {option}"
+        f"the name must tell the format, by one of .{', .'.join(FORMATS)}; or pass "
+        + keyword(argument)
     )

@@ -13,7 +13,7 @@ from ...extras import needs_extra
 from .part import LINES
 from .printable import printable
 
-with needs_extra("cli"):
+with needs_extra("tables"):
     import polars as pl
 
 

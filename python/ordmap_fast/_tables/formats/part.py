@@ -52,9 +52,10 @@ class ReadRequest:
 
 @dataclass(frozen=True)
 class Part:
-    """One input file. It is open only while `read` runs, so a folder may hold any number."""
+    """A table, or one of its files. That is open only while `read` runs, so there may be many."""
 
-    path: Path
+    path: Path | None
+    """None for a table that is not a file."""
     schema: pa.Schema
     read: Callable[[ReadRequest], Batches]
     """Gives at least the columns requested."""
@@ -66,6 +67,10 @@ class Part:
     """Columns that were saved as ordered categories, but whose order the file does not hold."""
     omits_keys: bool = False
     """Whether a null in a struct may stand for a key that the row does not have."""
+    in_folders: frozenset[str] = frozenset()
+    """Columns whose values are the names of folders, and so are text whatever they spell."""
+    is_exclusive: bool = False
+    """Whether a reading may have to end before that of another part begins."""
     size: int = 0
     """In bytes, where that is known."""
 

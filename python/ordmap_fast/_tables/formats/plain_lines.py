@@ -14,7 +14,7 @@ import pyarrow as pa
 from ...extras import needs_extra
 from .part import LINES, ReadRequest
 
-with needs_extra("cli"):
+with needs_extra("tables"):
     import polars as pl
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ...extras import needs_extra
 from .part import leaves_of
 
-with needs_extra("cli"):
+with needs_extra("tables"):
     import polars as pl
 
 OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")

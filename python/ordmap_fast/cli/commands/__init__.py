@@ -1,4 +1,4 @@
-"""The commands and their options. Heavy imports wait until a command runs, to keep --help quick."""
+"""The commands and their options. Each makes one call of a `Scan`, and prints the result."""
 
 import sys
 from typing import Any
@@ -10,7 +10,7 @@ from ordmap_fast.cli.commands.calibrate import calibrate
 from ordmap_fast.cli.commands.compare import compare
 from ordmap_fast.cli.commands.evaluate import evaluate
 from ordmap_fast.cli.commands.score import score
-from ordmap_fast.cli.errors import Failure, as_flags
+from ordmap_fast.cli.errors import Failure, described
 
 
 class _Group(click.Group):
@@ -24,8 +24,8 @@ class _Group(click.Group):
             ctx.exit(130)  # Click's own status, 1, would pass for bad input.
         except BrokenPipeError:
             ctx.exit(141)  # The reader has what it wants.
-        except (ImportError, MemoryError, OSError, ValueError) as error:
-            raise Failure(as_flags(error) or type(error).__name__) from error
+        except (ImportError, MemoryError, OSError, TypeError, ValueError) as error:
+            raise Failure(described(error)) from error
 
 
 @click.group(

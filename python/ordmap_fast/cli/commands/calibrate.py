@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 from ordmap_fast.cli.commands import options
-from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.whole_file import refuse_to_clobber
-from ordmap_fast.extras import needs_extra
+from ordmap_fast.cli.printing import gain
+from ordmap_fast.cli.scanning import DASH, output, progress_bar, scan_of
+from ordmap_fast.files import refuse_to_clobber
 
 
 @click.command(epilog=options.FORMATS)
 @options.paths
 @click.option(
-    "-o", "--output", required=True, type=options.NEW_FILE,
-    help="The JSON file to write, for --calibration.",
+    "-o", "--output", "to", required=True, type=options.TABLE,
+    help="The JSON file to write, for --calibration. With -, the gain goes to stderr.",
 )  # fmt: skip
 @options.layout()
 @options.meaning
@@ -37,7 +37,15 @@ from ordmap_fast.extras import needs_extra
     help="For the sample of a large input, and the splits of the rows.",
 )  # fmt: skip
 @options.reading
-def calibrate(output: Path, method: str, **given: Any) -> None:
+def calibrate(
+    paths: tuple[Path, ...],
+    to: Path,
+    method: Any,
+    coverage: float | None,
+    miss_distance: float | None,
+    random_state: int,
+    **given: Any,
+) -> None:
     """Fit a correction of the probabilities, and intervals with a guarantee.
 
     The input holds predictions on rows that the model was not trained on. Prints what the
@@ -46,19 +54,15 @@ def calibrate(output: Path, method: str, **given: Any) -> None:
     \b
       ordmap calibrate held_out.parquet --label grade --coverage 0.9 -o model.json
     """
-    with needs_extra("cli"):
-        from ordmap_fast.cli.calibrating import Settings, calibrate_all
-        from ordmap_fast.cli.predictions import Predictions
-        from ordmap_fast.cli.printing import gain
-
     if not options.labelled(given):
         raise click.UsageError("calibrating needs --label")
-    settings = Settings(None if method == "none" else method, *map(given.pop, Settings._fields[1:]))
-    if settings.coverage and settings.miss_distance:
+    if coverage and miss_distance:
         raise click.UsageError("give --coverage or --miss-distance, not both")
-    predictions = Predictions(**given)
-    refuse_to_clobber(output, predictions.files)
-    found = calibrate_all(predictions, settings)
-    with blaming(output):
-        found.calibration.save(output)
-    click.echo(gain.as_text(found, predictions))
+    file = output(to, paths)
+    with progress_bar() as progress:
+        data = scan_of(paths, progress=progress, **given)
+        refuse_to_clobber(file, data.files)
+        method = None if method == "none" else method
+        trial = data.try_calibration(method, coverage, miss_distance, random_state)
+    trial.calibration.save(file)
+    click.echo(gain.as_text(trial, data, given["kind"]), err=to == DASH)

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+import ordmap_fast as om
 from ordmap_fast.cli.commands import options
-from ordmap_fast.cli.standard_input import DASH
-from ordmap_fast.extras import needs_extra
+from ordmap_fast.cli.errors import Failure
+from ordmap_fast.cli.printing import differences, text
+from ordmap_fast.cli.scanning import DASH, progress_bar, scan_of
 
 EACH_MODEL = ("proba", "proba_labels", "columns", "kind")
 
@@ -46,31 +48,32 @@ def compare(
     \b
       ordmap compare old.parquet new.parquet --label grade --on id --clusters patient
     """
-    with needs_extra("cli"):
-        from ordmap_fast.cli.comparison import compare_all
-        from ordmap_fast.cli.predictions import Predictions
-        from ordmap_fast.cli.printing import differences, text
-
     if not options.labelled(given):
         raise click.UsageError("comparing needs --label")
-    paths, ids = (baseline, *others), [] if on is None else [on]
+    paths = (baseline, *others)
     if paths.count(DASH) > 1:
         raise click.UsageError("standard input can hold only one of the models")
+    names = [
+        str(path) if paths.count(path) == 1 else f"{path} ({place + 1})"
+        for place, path in enumerate(paths)
+    ]
     layouts = {name: _for_each(given.pop(name), name, len(paths)) for name in EACH_MODEL}
-    models: list[Predictions] = []
-    for place, path in enumerate(paths):
-        own: dict[str, Any] = given | {name: values[place] for name, values in layouts.items()}
-        if models:
-            own |= {"keys": {"--on": ids, "--clusters": []}, "baseline": models[0]}
-        else:
-            own |= {"keys": {"--on": ids, "--clusters": clusters}, "sample_weight": sample_weight}
-        models.append(Predictions((path,), **own))
-    named = {
-        str(path) if paths.count(path) == 1 else f"{path} ({place + 1})": model
-        for place, (path, model) in enumerate(zip(paths, models, strict=True))
-    }
-    found = compare_all(named, level, eps)
-    click.echo(text.as_json(found.to_dict()) if as_json else differences.as_text(found, named))
+
+    def model(place: int, **changed: Any) -> om.Scan:
+        layout = {name: values[place] for name, values in layouts.items()}
+        return scan_of([paths[place]], **(given | layout | changed))
+
+    with progress_bar() as progress:
+        first = model(0, sample_weight=sample_weight, progress=progress)
+        label = given["label"] if on is None else None  # With ids, only the baseline needs labels.
+        rest = {names[place]: model(place, label=label) for place in range(1, len(paths))}
+        found = first.compare(rest, on, clusters, level, eps=eps, name=names[0])
+    if not found.n:
+        raise Failure(f"{names[0]}: there are no rows to compare")
+    if as_json:
+        click.echo(text.as_json(found.to_dict()))
+    else:
+        click.echo(differences.as_text(found, [first, *rest.values()], layouts["kind"]))
 
 
 def _for_each(values: tuple[Any, ...], name: str, count: int) -> tuple[Any, ...]:

@@ -2,15 +2,22 @@
 
 import sys
 from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ordmap_fast.cli.commands import options
-from ordmap_fast.cli.whole_file import refuse_to_clobber, whole_file
-from ordmap_fast.extras import needs_extra
+from ordmap_fast.cli.printing import report
+from ordmap_fast.cli.scanning import (
+    DASH,
+    calibration_in,
+    check_standard_output,
+    output,
+    progress_bar,
+    scan_of,
+)
+from ordmap_fast.files import refuse_to_clobber, whole_file
 
 
 @click.command(epilog=options.FORMATS)
@@ -24,7 +31,7 @@ from ordmap_fast.extras import needs_extra
     help="Also report on each group of these columns. Of many groups, the worst are shown.",
 )  # fmt: skip
 @click.option(
-    "-o", "--output", type=options.TABLE,
+    "-o", "--output", "to", type=options.TABLE,
     help="Write a row of figures for each group of --by. With -, the report goes to stderr.",
 )  # fmt: skip
 @options.output_format
@@ -36,8 +43,9 @@ from ordmap_fast.extras import needs_extra
 @click.option("--plot", type=options.NEW_FILE, help="Draw a one-page summary: .png, .pdf or .svg.")
 @options.reading
 def evaluate(
+    paths: tuple[Path, ...],
     by: list[str],
-    output: Path | None,
+    to: Path | None,
     output_format: str | None,
     paired_test: bool,
     as_json: bool,
@@ -52,44 +60,35 @@ def evaluate(
     \b
       ordmap evaluate examples/anes96.csv --label party --by fold --paired-test
     """
-    with needs_extra("cli"):
-        from ordmap_fast.cli import evaluation
-        from ordmap_fast.cli.output import Output
-        from ordmap_fast.cli.predictions import Predictions
-        from ordmap_fast.cli.printing import report
-
     if paired_test and not (by and options.labelled(given)):
         raise click.UsageError("--paired-test needs --by and --label")
-    if output and not by:
+    if to and not by:
         raise click.UsageError("-o writes the groups, and so needs --by")
+    if to == DASH:
+        check_standard_output(output_format or given["format"] or "csv")
     if plot:
         from ordmap_fast.plot import summary
 
         if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise click.BadParameter("the name must end in .png, .pdf or .svg", param_hint="--plot")
-    target = Output(output, output_format, given["input_format"]) if output else None
-    predictions = Predictions(**given, keys={"--by": by}, by_units=paired_test)
-    for path in filter(None, (output, plot)):
-        refuse_to_clobber(path, predictions.files)
-    # The files are opened first, so that a bad path is known before a long read.
-    with (
-        target.open() if target else nullcontext() as table,
-        whole_file(plot) if plot else nullcontext() as picture,
-    ):
-        found = evaluation.evaluate_all(predictions, with_profile=plot is not None)
-        test = found.groups.compare_rules() if paired_test and found.groups else None
-        if target and table and found.groups:
-            batches = found.groups.batches()
-            first = next(batches)
-            target.format.write(table, first.schema, chain([first], batches))
-        if plot and picture and found.profile:
-            title = ", ".join(path.resolve().name for path in given["paths"][:3])
-            title += ", ..." if len(given["paths"]) > 3 else ""
-            page = summary(found.overall, found.profile, reliability=found.reliability, title=title)
-            page.savefig(picture, format=plot.suffix[1:].lower())
-    stream = sys.stderr if target and target.is_standard else sys.stdout
+    inputs = [*paths, given["calibration"]]
+    table, picture = (path and output(path, inputs) for path in (to, plot))
+    calibration = given["calibration"] = calibration_in(given["calibration"])
+    # The picture is opened first, so that a bad path is known before a long read.
+    with progress_bar() as progress, whole_file(plot) if plot else nullcontext() as file:
+        data = scan_of(paths, progress=progress, **given)
+        if picture:
+            refuse_to_clobber(picture, data.files)
+        found = data.overview(
+            by, profile=bool(plot), paired_test=paired_test, to=table, output_format=output_format
+        )
+        if plot and file and found.profile:
+            title = ", ".join(path.resolve().name for path in paths[:3])
+            title += ", ..." if len(paths) > 3 else ""
+            page = summary(found.report, found.profile, reliability=found.reliability, title=title)
+            page.savefig(file, format=plot.suffix[1:].lower())
+    stream = sys.stderr if to == DASH else sys.stdout
     if as_json:
-        stream.writelines(report.as_json(found, test))
+        stream.writelines(report.as_json(found))
     else:
-        stream.write(report.as_text(found, predictions, test, written=output) + "\n")
-    stream.flush()
+        stream.write(report.as_text(found, data, given["kind"], calibration, written=to) + "\n")

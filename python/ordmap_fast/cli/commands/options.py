@@ -87,7 +87,7 @@ def layout(each_model: bool = False) -> Decorator:
             help=f"A column of lists that names the classes of each row's list.{again}",
         ),
         click.option(
-            "--columns", metavar="A,B,...", multiple=each_model, callback=listed,
+            "--columns", metavar="A,B,...", multiple=each_model,
             help=f"Each probability column's class, if that is not --classes in order.{again}",
         ),
         click.option(
@@ -113,7 +113,7 @@ meaning = _together(
     click.option("--label", metavar="COL", help="The column of true classes."),
     click.option("--label-file", type=FILE, help="A .npy of true classes, in place of --label."),
     click.option(
-        "--classes", metavar="A,B,...", callback=listed,
+        "--classes", metavar="A,B,...",
         help="The scale, lowest first.  [default: 0,1,...,K-1]",
     ),
     click.option(
@@ -134,7 +134,7 @@ meaning = _together(
 
 reading = _together(
     click.option(
-        "--format", "input_format", type=FORMAT, metavar="FORMAT",
+        "--format", type=FORMAT, metavar="FORMAT",
         help="That of the input.  [default: by its suffix; for -, csv]",
     ),
     click.option("--encoding", default="utf-8", callback=_encoding, help="CSV: the text encoding."),

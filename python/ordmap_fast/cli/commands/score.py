@@ -7,9 +7,16 @@ import click
 import numpy as np
 
 from ordmap_fast.cli.commands import options
-from ordmap_fast.cli.errors import blaming
-from ordmap_fast.cli.whole_file import refuse_to_clobber
-from ordmap_fast.extras import needs_extra
+from ordmap_fast.cli.printing import text
+from ordmap_fast.cli.scanning import (
+    DASH,
+    calibration_in,
+    check_standard_output,
+    output,
+    progress_bar,
+    scan_of,
+)
+from ordmap_fast.files import naming
 
 LOSSES = ("absolute", "zero_one", "squared")
 ONE_COLUMN = ("mode", "mean", "variance", "entropy", "is_unimodal", "brier", "log_loss")
@@ -25,7 +32,12 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
 @click.command(epilog=options.FORMATS)
 @options.paths
 @click.option(
-    "-o", "--output", required=True, type=options.TABLE, help="A file, or - for standard output."
+    "-o",
+    "--output",
+    "to",
+    required=True,
+    type=options.TABLE,
+    help="A file, or - for standard output.",
 )
 @options.output_format
 @options.layout()
@@ -66,7 +78,8 @@ ARGUMENTS = ("q", "at_least", "coverage", "loss", "normalize", "threshold_weight
 )
 @options.reading
 def score(
-    output: Path,
+    paths: tuple[Path, ...],
+    to: Path,
     output_format: str | None,
     add: list[str],
     keep: str | None,
@@ -81,30 +94,25 @@ def score(
     \b
       ordmap score parts/ -o out.parquet --label grade --classes low,mid,high
     """
-    with needs_extra("cli"):
-        from ordmap_fast.cli.output import Output
-        from ordmap_fast.cli.predictions import Predictions
-        from ordmap_fast.cli.scoring import write_scored
-
-    refuse_to_clobber(output, given["paths"])
     asked = {name: given.pop(name) for name in ARGUMENTS}
     asked = {name: value for name, value in asked.items() if value is not None and value != []}
     outputs = _outputs(add, asked, options.labelled(given))
-    if asked.get("loss", LOSSES[0]) not in LOSSES:
-        asked["loss"] = _loss_matrix(Path(asked["loss"]), output)
-    target = Output(output, output_format, given["input_format"])
-    predictions = Predictions(**given)
-    refuse_to_clobber(output, predictions.files)
-    calibration = predictions.keywords["calibration"]
-    if calibration and calibration.tail is not None and "interval" not in outputs:
-        outputs.insert(2 + options.labelled(given), "interval")
+    loss_file = None if asked.get("loss", LOSSES[0]) in LOSSES else Path(asked["loss"])
+    file = output(to, [*paths, given["calibration"], loss_file])
+    if to == DASH:
+        check_standard_output(output_format or given["format"] or "csv")
+    if loss_file:
+        asked["loss"] = _loss_matrix(loss_file)
     if "q" in asked:
         asked["q"] = list(dict.fromkeys(asked["q"]))
-    if "at_least" in asked:
-        asked["at_least"] = predictions.labels.as_classes(asked["at_least"], "--at-least")
+    calibration = given["calibration"] = calibration_in(given["calibration"])
+    if calibration and calibration.tail is not None and "interval" not in outputs:
+        outputs.insert(2 + options.labelled(given), "interval")
     kept = None if keep is None else options.split(keep)
-    write_scored(predictions, asked | {"outputs": outputs}, target, kept, prefix)
-    click.echo(f"Scored {predictions.taken}", err=True)
+    with progress_bar() as progress:
+        data = scan_of(paths, progress=progress, **given)
+        data.score(outputs, kept, prefix, file, output_format=output_format, **asked)
+    click.echo(f"Scored the {text.probabilities(data, given['kind'])}", err=True)
 
 
 def _outputs(add: list[str], asked: dict[str, Any], labelled: bool) -> list[str]:
@@ -124,10 +132,9 @@ def _outputs(add: list[str], asked: dict[str, Any], labelled: bool) -> list[str]
     return list(dict.fromkeys(names))
 
 
-def _loss_matrix(path: Path, output: Path) -> np.ndarray:
+def _loss_matrix(path: Path) -> np.ndarray:
     if not path.is_file():
         cause = f"{str(path)!r} is not a file, nor one of {', '.join(LOSSES)}"
         raise click.BadParameter(cause, param_hint="--loss")
-    refuse_to_clobber(output, [path])
-    with blaming(path):
+    with naming(path):
         return np.loadtxt(path.read_text("utf-8-sig").splitlines(), delimiter=",", ndmin=2)

@@ -1,17 +1,14 @@
 """What `ordmap evaluate` prints."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import ordmap_fast as om
-from ordmap_fast.cli.errors import listing, visible
-from ordmap_fast.cli.evaluation import Evaluation
-from ordmap_fast.cli.groups import Groups
-from ordmap_fast.cli.predictions import Predictions
 from ordmap_fast.cli.printing import text
 from ordmap_fast.cli.printing.figures import DECISIONS, FIGURES, RULES, SHARE
+from ordmap_fast.text import Line, listing, table, visible
 
 MOST_GROUPS, WORST_GROUPS = 50, 10
 MOST_CLASSES = 12
@@ -20,23 +17,24 @@ SMALL_SHARE = 0.01
 
 
 def as_text(
-    evaluation: Evaluation,
-    predictions: Predictions,
-    test: om.RuleComparison | None,
+    found: om.Overview,
+    data: om.Scan,
+    kind: str,
+    calibration: om.Calibration | None,
     written: Path | None,
 ) -> str:
-    report, groups = evaluation.overall, evaluation.groups
-    heading = f"{rows_and_scale(report)}\n{predictions.roles}"
-    sections = [heading, text.table([*_figures(report), *_classes(report)])]
-    if evaluation.reliability:
-        sections.append(_verdict(evaluation.reliability, predictions.keywords["calibration"]))
-    if groups and len(groups.reports) <= MOST_GROUPS:
-        sections.append(_groups(groups, groups.in_order()))
+    report, groups, test = found.report, found.groups, found.paired_test
+    heading = f"{rows_and_scale(report)}\n{text.roles(data, kind)}"
+    sections = [heading, table([*_figures(report), *_classes(report)])]
+    if found.reliability:
+        sections.append(_verdict(found.reliability, calibration))
+    if groups and len(groups) <= MOST_GROUPS:
+        sections.append(_groups(groups.by, groups))
     elif groups:
         chosen = "largest" if report.crps is None else "worst by CRPS"
         rest = f"{visible(str(written))} has them all" if written else "-o FILE writes them all"
-        caption = f"Of {len(groups.reports):,} groups, the {WORST_GROUPS} {chosen} ({rest}):"
-        sections.append(f"{caption}\n{_groups(groups, groups.worst(WORST_GROUPS))}")
+        caption = f"Of {len(groups):,} groups, the {WORST_GROUPS} {chosen} ({rest}):"
+        sections.append(f"{caption}\n{_groups(groups.by, groups.worst(WORST_GROUPS))}")
     if test:
         wins = int((test.mae_ord_map < test.mae_mode).sum())
         sections.append(
@@ -46,25 +44,21 @@ def as_text(
     return "\n\n".join(sections)
 
 
-def as_json(evaluation: Evaluation, test: om.RuleComparison | None) -> Iterator[str]:
+def as_json(found: om.Overview) -> Iterator[str]:
     """In pieces, since the confusion matrices of all groups may not fit in memory."""
-    yield text.as_json(evaluation.overall.to_dict()).removesuffix("}")
-    if evaluation.reliability:
-        yield f', "reliability": {text.as_json(evaluation.reliability.to_dict())}'
-    if groups := evaluation.groups:
-        yield f', "by": {text.as_json(_bare(groups.reports.by))}, "groups": ['
-        for place, (key, report) in enumerate(groups.in_order()):
-            yield ", " * bool(place) + text.as_json({"group": _bare(key), **report.to_dict()})
+    yield text.as_json(found.report.to_dict()).removesuffix("}")
+    if found.reliability:
+        yield f', "reliability": {text.as_json(found.reliability.to_dict())}'
+    if groups := found.groups:
+        yield f', "by": {text.as_json(groups.by if groups.by[1:] else groups.by[0])}, "groups": ['
+        for place, (key, report) in enumerate(groups.items()):
+            yield (", " if place else "") + text.as_json({"group": key, **report.to_dict()})
         yield "]"
-    if test:
+    if test := found.paired_test:
         errors = {"mae_ord_map": test.mae_ord_map.tolist(), "mae_mode": test.mae_mode.tolist()}
-        fields = {"groups": list(map(_bare, test.groups)), **errors, "p_value": test.p_value}
+        fields = {"groups": test.groups, **errors, "p_value": test.p_value}
         yield f', "paired_test": {text.as_json(fields)}'
     yield "}\n"
-
-
-def _bare(values: tuple[Any, ...]) -> Any:
-    return values if values[1:] else values[0]
 
 
 def rows_and_scale(report: om.Report | om.ModelComparison) -> str:
@@ -86,7 +80,7 @@ def _verdict(reliability: om.Reliability, calibration: om.Calibration | None) ->
     return f"Miscalibration is beyond noise: {amounts}. {cure}"
 
 
-def _figures(report: om.Report) -> Iterator[text.Line]:
+def _figures(report: om.Report) -> Iterator[Line]:
     flat = report.to_dict(flat=True)
     known = [f for f in FIGURES if f.name in flat or RULES["mode"] + f.name in flat]
     for place, (section, figures) in enumerate(groupby(known, lambda figure: figure.section)):
@@ -101,7 +95,7 @@ def _figures(report: om.Report) -> Iterator[text.Line]:
             yield f"  {figure.title}", *cells
 
 
-def _classes(report: om.Report) -> Iterator[text.Line]:
+def _classes(report: om.Report) -> Iterator[Line]:
     if len(report.classes) <= MOST_CLASSES:
         yield from [("",), ("Classes", "mean p", "median")]
         for label, *shares in zip(
@@ -110,8 +104,8 @@ def _classes(report: om.Report) -> Iterator[text.Line]:
             yield f"  {text.name(label)}", *(format(share, SHARE) for share in shares)
 
 
-def _groups(groups: Groups, shown: Iterable[tuple[Any, om.Report]]) -> str:
-    by, flats = groups.reports.by, {key: report.to_dict(flat=True) for key, report in shown}
+def _groups(by: tuple[str, ...], shown: Mapping[Any, om.Report]) -> str:
+    flats = {key: report.to_dict(flat=True) for key, report in shown.items()}
     columns = {
         prefix + figure.name: (f"{figure.heading} {rule}".strip(), figure)
         for figure in FIGURES
@@ -121,5 +115,5 @@ def _groups(groups: Groups, shown: Iterable[tuple[Any, om.Report]]) -> str:
     lines = [(*map(text.name, by), "rows", *(title for title, _ in columns.values()))]
     for key, flat in flats.items():
         cells = (figure.shown(flat[name]) for name, (_, figure) in columns.items())
-        lines.append((*map(text.name, key), f"{flat['n']:,}", *cells))
-    return text.table(lines, gap=2, left=len(by))
+        lines.append((*map(text.name, key if by[1:] else [key]), f"{flat['n']:,}", *cells))
+    return table(lines, gap=2, left=len(by))

@@ -1,22 +1,24 @@
-"""Tables, names and JSON as the commands print them."""
+"""Names and JSON as the commands print them."""
 
 import json
 import math
-from collections.abc import Sequence
 from typing import Any
 
-Line = Sequence[str]
+import ordmap_fast as om
+from ordmap_fast.text import listing
 
 
-def table(lines: Sequence[Line], gap: int = 3, left: int = 1) -> str:
-    """The first `left` columns to the left and the others to the right. Lines may be short."""
-    count = max(map(len, lines))
-    widths = [max(len(line[i]) for line in lines if i < len(line)) for i in range(count)]
-    rows = (
-        (c.ljust(widths[i]) if i < left else c.rjust(widths[i]) for i, c in enumerate(line))
-        for line in lines
-    )
-    return "\n".join((" " * gap).join(row).rstrip() for row in rows)
+def probabilities(data: om.Scan, kind: str) -> str:
+    """Which columns are scored, and as what."""
+    return f"{'probabilities' if kind == 'proba' else kind} in {listing(data.proba)}"
+
+
+def roles(data: om.Scan, kind: str) -> str:
+    """Which columns are read, and as what."""
+    others = {"labels": data.label, "row weights": data.sample_weight}
+    named = [f"{role} in {listing([column])}" for role, column in others.items() if column]
+    line = ", ".join([probabilities(data, kind), *named])
+    return line[0].upper() + line[1:]
 
 
 def name(key: Any) -> str:

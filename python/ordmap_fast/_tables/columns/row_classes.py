@@ -1,6 +1,6 @@
 """Columns that list each row's own classes, as they do beside scores that were sorted.
 
-They are names like any others, so they are never ignored. Unless --proba-labels says to go by
+They are names like any others, so they are never ignored. Unless `proba_labels` says to go by
 them, they must agree in every row with the order in which the probabilities are read.
 """
 
@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import ordmap_fast as om
-from ordmap_fast.cli import cells
-from ordmap_fast.cli.errors import NAME_THE_SCALE, listing, option
-from ordmap_fast.cli.inputs import Batch, Inputs
+from ..._errors import keyword
+from ..._intake.names import column_sets
+from ...text import listing
+from ..table import Batch, Table
+from . import cells
+from .labels import NAME_THE_SCALE
 
 _ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
 _BETWEEN = "\x1f"
@@ -23,33 +25,34 @@ _BETWEEN = "\x1f"
 class RowClasses:
     """The sets of columns whose first rows list as many distinct classes as `proba` has numbers.
 
-    `held` is what --columns says. It overrules a set whose first row says something else.
+    `held` is what `columns` says. It overrules a set whose first row says something else.
     """
 
     def __init__(
-        self, inputs: Inputs, proba: list[str], taken: set[str], scale: list[str], held: list[str]
+        self, table: Table, proba: list[str], taken: set[str], scale: list[Any], held: list[Any]
     ) -> None:
         self._proba, self._scale = proba, scale
         self._sets: list[list[str]] = []
         self._overrulable: list[list[str]] = []
-        fields = [field for field in inputs.fields if field.name not in {*taken, *proba}]
+        fields = [field for field in table.fields if field.name not in {*taken, *proba}]
         if len(proba) == 1:
             sets = [
                 [f.name] for f in fields if cells.is_plain_list(f.type) or cells.is_text(f.type)
             ]
         else:
             scalars = [field.name for field in fields if not pa.types.is_nested(field.type)]
-            sets = [[*names] for names in om.column_sets(scalars) if len(names) == len(proba)]
+            sets = [[*names] for names in column_sets(scalars) if len(names) == len(proba)]
         if not sets:
             return
-        head = inputs.head([*proba, *(name for names in sets for name in names)])
+        head = table.head([*proba, *(name for names in sets for name in names)])
         numbers = np.hstack([cells.as_matrix(head[name].to_pylist()) for name in proba])
         if len(proba) == 1 and not _holds_lists(head[proba[0]]):
             return
         if len(proba) > 1 and (np.diff(numbers) > 0).any():
             return  # Beside scores in the order of their names, such columns are ranks or dummies.
         self._indices = list(map(str, range(numbers.shape[1])))
-        self._order = [*map(_plain, held or scale or self._indices)]
+        self._classes = held or scale or list(range(len(self._indices)))
+        self._order = [_plain(str(label)) for label in self._classes]
         for names in sets:
             if len(names) == 1 and not _holds_lists(head[names[0]]):
                 continue
@@ -73,12 +76,11 @@ class RowClasses:
             texts = _as_text(batch.rows, names)
             for text in texts.unique().to_pylist():
                 if (entries := _entries(text)) and not self._agrees(entries):
-                    where = f"columns {listing(names)}" if names[1:] else f"column {names[0]!r}"
                     cause = (
                         f"lists the classes as {listing(entries)}, but {listing(self._proba)} is"
-                        f" read as {listing(self._order)}: {self._cure(batch, names)}"
+                        f" read as {listing(self._order)}: " + self._cure(batch, names)
                     )
-                    raise batch.failure(texts.index(text).as_py(), where, cause)
+                    raise batch.error(texts.index(text).as_py(), names, cause)
 
     def _are_classes(self, rows: list[list[str]]) -> bool:
         if any(not len(row) == len(set(row)) == len(self._indices) for row in rows):
@@ -94,18 +96,18 @@ class RowClasses:
     def _agrees(self, entries: list[str]) -> bool:
         if entries == self._order or (entries == self._indices and set(entries) != {*self._order}):
             return True
-        named = om.column_sets(entries, self._order)
+        named = column_sets(entries, self._order)
         return bool(named) and list(map(named[0].get, entries)) == self._order
 
     def _cure(self, batch: Batch, names: list[str]) -> str:
         if all(cells.is_plain_list(batch.rows[name].type) for name in [*names, *self._proba]):
-            cure = f"pass {option('proba_labels', names[0])}"
-            cure += "" if self._scale else f", and {NAME_THE_SCALE}"
+            cure = "pass " + keyword("proba_labels", names[0])
+            cure += "" if self._scale else ", and " + NAME_THE_SCALE
         else:
             cure = "save each row's numbers in the order of the scale"
         cure += "; or if these are not its classes, "
         if names in self._overrulable:
-            return f"{cure}pass {option('columns', self._order)}"
+            return cure + "pass " + keyword("columns", self._classes)
         return cure + "leave them out of the table"
 
 

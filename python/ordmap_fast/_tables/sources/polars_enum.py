@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast._tables.formats.part import Batches, Part, ReadRequest, without_views
+from ..formats.part import Batches, Part, ReadRequest, without_views
 
 KEY = b"_PL_ENUM_VALUES2"
 

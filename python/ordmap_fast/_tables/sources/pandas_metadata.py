@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ordmap_fast._tables.formats.part import Part, ReadRequest, with_column
-from ordmap_fast.cli.errors import blaming
+from ...files import naming
+from ..formats.part import Part, ReadRequest, with_column
 
 KEY = b"pandas"
 UNNAMED = "__index_level_0__"
@@ -25,6 +25,21 @@ def is_ordered(schema: pa.Schema, name: str) -> bool:
         _column_name(column) == name and (column.get("metadata") or {}).get("ordered", False)
         for column in _notes(schema).get("columns", [])
     )
+
+
+def of_index(columns: list[str], names: list[Any], schema: pa.Schema) -> dict[str, Any]:
+    """The notes that make these `columns` of a table an index with these `names` again."""
+    described = [
+        {
+            "name": None if name is None else str(name),
+            "field_name": column,
+            "pandas_type": str(schema.field(column).type),
+            "numpy_type": "object",
+            "metadata": None,
+        }
+        for column, name in zip(columns, names, strict=True)
+    ]
+    return {"index_columns": columns, "columns": described, "column_indexes": []}
 
 
 def with_index_columns(parts: list[Part]) -> list[Part]:
@@ -73,7 +88,7 @@ def _with_index(part: Part, unnamed: str | None) -> Part:
     if name is None or name in part.schema.names:
         return part
     index = range(level["start"], level["stop"], level["step"])
-    with blaming(part.path):
+    with naming(part.path):
         if len(index) != sum(len(rows) for rows, _ in part.read(ReadRequest([]))):
             return part  # Another program changed the rows and kept the note. pandas ignores it.
 

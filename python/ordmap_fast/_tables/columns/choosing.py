@@ -1,15 +1,21 @@
-"""Which columns hold the probabilities, when --proba does not say."""
+"""Which columns hold the probabilities, when `proba` does not say."""
 
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-import ordmap_fast as om
-from ordmap_fast.cli import cells, pandas_metadata
-from ordmap_fast.cli.errors import PIVOT, Failure, listing, option
-from ordmap_fast.cli.inputs import Inputs
+from ..._errors import keyword
+from ..._intake.names import column_sets
+from ...text import listing
+from ..sources import pandas_metadata
+from ..table import Table
+from . import cells
 
+PIVOT = (
+    "If the file has a line for each forecast and class, give each class a column first: "
+    'polars.read_csv("long.csv").pivot("class", index="id", values="p").write_csv("wide.csv")'
+)
 BY_CLASS = ("proba", "weights", "logits")
 """The kinds with a number for each class. The others have one for each threshold."""
 
@@ -17,19 +23,22 @@ Names = list[str]
 
 
 @np.errstate(all="ignore")
-def choose(inputs: Inputs, taken: set[str], classes: list[Any] | None, kind: str) -> Names:
+def choose(table: Table, taken: set[str], classes: list[Any] | None, kind: str) -> Names:
     """Return the one sensible reading of the columns not `taken`, or raise with all of them."""
-    taken = taken.union(pandas_metadata.index_names(inputs.schema))
-    free = [f.name for f in inputs.schema if f.name not in taken and cells.may_hold_numbers(f.type)]
-    first = inputs.parts[0]
+    taken = taken.union(pandas_metadata.index_names(table.schema))
+    free = [f.name for f in table.schema if f.name not in taken and cells.may_hold_numbers(f.type)]
+    first = table.parts[0]
     if not first.named and (first.separator is None or kind == "proba"):
         return free
-    candidates = _Candidates(inputs.head(free), classes or [], kind)
+    candidates = _Candidates(table.head(free), classes or [], kind)
     chosen = candidates.only_reading() if first.named else None
     if chosen is None:
-        raise Failure(
-            f"{first.path}: name the probability columns with --proba, lowest class first."
-            f"\nThe columns are {listing(inputs.schema.names)}" + candidates.advice()
+        raise ValueError(
+            "name the probability columns with "
+            + keyword("proba")
+            + ", lowest class first."
+            + f"\nThe columns are {listing(table.schema.names)}"
+            + candidates.advice()
         )
     return chosen
 
@@ -85,13 +94,16 @@ class _Candidates:
             unordered.append(self._fractions)
         if not (ordered or unordered):
             return f"\n{PIVOT}" if self._fractions else ""
-        lines = [option("proba", names) for names in ordered]
-        lines += [option("proba", names) + "  (the names give no order)" for names in unordered]
-        return "\nCandidates:" + "".join(f"\n  {line}" for line in lines)
+        lines = [keyword("proba", names) for names in ordered]
+        lines += [keyword("proba", names) + "  (the names give no order)" for names in unordered]
+        message = "\nCandidates:"
+        for line in lines:
+            message = message + "\n  " + line
+        return message
 
     def _numbered_sets(self) -> list[Names]:
         found = []
-        for numbers in om.column_sets(self._scalars):
+        for numbers in column_sets(self._scalars):
             if self._numeric and self._numeric.isdisjoint(numbers):
                 continue  # They are text, such as note1 and note2.
             # The library puts classes in order by their names, but not thresholds.
@@ -103,7 +115,7 @@ class _Candidates:
         place = {label: position for position, label in enumerate(classes)}
         return [
             sorted(held, key=lambda name: place[held[name]])
-            for held in om.column_sets(self._scalars, classes)
+            for held in column_sets(self._scalars, classes)
             if not any(set(held) < set(numbered) for numbered in self._numbered)
         ]
 

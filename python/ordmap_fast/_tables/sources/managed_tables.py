@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from glob import glob
 from pathlib import Path
 
-from ordmap_fast.cli.errors import Failure
-
 LOGS = {
     "_delta_log": "a Delta table",
     "metadata/[v0-9]*.metadata.json*": "an Iceberg table",
@@ -20,7 +18,7 @@ def refuse_managed(paths: Iterable[Path]) -> None:
     for folder in sorted(places.union(*(place.parents for place in places))):
         for pattern, table in LOGS.items():
             if glob(pattern, root_dir=folder):
-                raise Failure(
+                raise ValueError(
                     f"{folder} is {table}, whose files may hold rows that were deleted, replaced"
                     " or never committed: read it with a program that follows its log, such as"
                     " Spark, and save the rows as Parquet outside that folder"

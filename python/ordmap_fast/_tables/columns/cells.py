@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordmap_fast.cli.inputs import Batch
+from ..._errors import keyword
+from ..table import Batch
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
 MISSING_LABELS = {"", "NA", "N/A", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"}
@@ -45,17 +46,17 @@ def holds_rows(column: pa.Array) -> bool:
 def may_hold_numbers(dtype: pa.DataType) -> bool:
     """Whether this is a type of text or numbers, or one that holds a row of numbers."""
     if pa.types.is_map(dtype):
-        return _is_number(dtype.item_type)
+        return is_number(dtype.item_type)
     if pa.types.is_struct(dtype):
         inner = [field.type for field in dtype if not pa.types.is_null(field.type)]
-        in_lists = any(is_list(own) and _is_number(own.value_type) for own in inner)
-        return (in_lists and len(dtype) > 1) or (bool(inner) and all(map(_is_number, inner)))
+        in_lists = any(is_list(own) and is_number(own.value_type) for own in inner)
+        return (in_lists and len(dtype) > 1) or (bool(inner) and all(map(is_number, inner)))
     if is_list(dtype) and pa.types.is_struct(dtype.value_type):
-        return any(_is_number(field.type) for field in dtype.value_type)
-    return is_text(dtype) or _is_number(dtype.value_type if is_list(dtype) else dtype)
+        return any(is_number(field.type) for field in dtype.value_type)
+    return is_text(dtype) or is_number(dtype.value_type if is_list(dtype) else dtype)
 
 
-def _is_number(dtype: pa.DataType) -> bool:
+def is_number(dtype: pa.DataType) -> bool:
     return pa.types.is_floating(dtype) or pa.types.is_integer(dtype) or pa.types.is_decimal(dtype)
 
 
@@ -106,6 +107,12 @@ class Numbers:
         return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
 
 
+def is_filled(text: pa.Array) -> pa.Array:
+    """Which cells of text hold anything but a word for a missing value."""
+    tidy = pc.ascii_lower(pc.utf8_trim_whitespace(text.cast(pa.string())))
+    return pc.and_(tidy.is_valid(), pc.invert(pc.is_in(tidy, pa.array(MISSING))))
+
+
 def lists(batch: Batch, name: str) -> pa.Array:
     """A text column of cells like [0.1, 0.9], or like NumPy's [0.1 0.9]."""
     text = pc.utf8_trim_whitespace(batch.rows[name].cast(pa.string()))
@@ -125,7 +132,7 @@ def lists(batch: Batch, name: str) -> pa.Array:
         *items.value_parent_indices().filter(pc.invert(valid))[:1],
     ]
     row = min(found.as_py() for found in rows)
-    raise batch.failure(row, f"column {name!r}", f"{text[row].as_py()!r} is not a list of numbers")
+    raise batch.error(row, [name], f"{text[row].as_py()!r} is not a list of numbers")
 
 
 def _numbers(
@@ -140,16 +147,19 @@ def _numbers(
 
     def refuse(bad: pa.Array, cause: str) -> None:
         if (row := pc.index(bad, True).as_py()) >= 0:
-            raise batch.failure(row, f"column {name!r}", f"{typed[row].as_py()!r} {cause}")
+            raise batch.error(row, [name], f"{typed[row].as_py()!r} " + cause)
 
     if decimal:
         other = "," if decimal == "." else "."
-        refuse(pc.match_substring(typed, other), f"is not a number with --decimal {decimal}")
+        refuse(
+            pc.match_substring(typed, other), "is not a number with " + keyword("decimal", decimal)
+        )
     elif counts:
         unusual = "." if batch.part.separator == ";" else ","
         refuse(
             pc.match_substring_regex(typed, rf"^\s*[1-9]\d{{0,2}}[{unusual}]\d{{3}}\s*$"),
-            f"may have a thousands separator; if it is the decimal mark, pass --decimal {unusual}",
+            "may have a thousands separator; if it is the decimal mark, pass "
+            + keyword("decimal", unusual),
         )
     for text in _spellings(typed):
         with suppress(pa.ArrowInvalid):
@@ -159,7 +169,7 @@ def _numbers(
     with suppress(pa.ArrowInvalid):
         return exponents.cast(pa.float64()), text
     valid = pc.match_substring_regex(exponents, NUMBER, ignore_case=True)
-    refuse(pc.invert(valid), f"is not a number{cure}")
+    refuse(pc.invert(valid), "is not a number" + cure)
     raise ValueError(f"column {name!r} holds text that is not a number")
 
 
@@ -176,9 +186,13 @@ def word(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def words(column: pa.Array, missing: Container[str] = ("",)) -> pa.Array:
-    """`word` of each cell, with a null for those that are `missing`."""
-    typed = column.unique().drop_null()
-    spelled = map(word, typed.to_pylist())
-    tidy = pa.array([None if text in missing else text for text in spelled], typed.type)
-    return column if tidy.equals(typed) else tidy.take(pc.index_in(column, typed))
+def words(column: pa.Array, missing: Set[str]) -> pa.DictionaryArray:
+    """`word` of each cell, as categories, with a null for those that are `missing`."""
+    coded = column.dictionary_encode()
+    typed = coded.dictionary
+    if pc.all(pc.string_is_ascii(typed)).as_py():  # Ids may be too many for a loop.
+        tidy = pc.utf8_trim_whitespace(typed)
+    else:
+        tidy = pa.array(map(word, typed.to_pylist()), typed.type)
+    tidy = pc.if_else(pc.is_in(tidy, pa.array(list(missing), typed.type)), None, tidy)
+    return coded if tidy.equals(typed) else tidy.dictionary_encode().take(coded.indices)

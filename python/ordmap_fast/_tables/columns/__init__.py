@@ -1,0 +1,1 @@
+"""Which columns of a table hold what, and how their cells become the arguments of a sweep."""

@@ -1,0 +1,86 @@
+"""Lazy tables, which run anew for each reading, and only for the columns that it needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from ..._intake.frames import library_of
+from ..formats.batch_size import rows_per_batch
+from ..formats.part import Batches, Part, ReadRequest
+from .frames import FIRST_ROWS, frame_part
+
+Runner = Callable[[list[str], int], Iterator[pa.RecordBatch]]
+"""Runs a query for the named columns, in batches of about so many rows."""
+
+
+def query_part(query: Any) -> Part | None:
+    """Return the part for a Polars `LazyFrame`, a DuckDB relation or an Arrow dataset."""
+    if library_of(query) == "polars" and hasattr(query, "collect_batches"):
+        return _polars_part(query)
+    if library_of(query) == "pyarrow" and hasattr(query, "scanner"):
+        return _dataset_part(query)
+    return _duckdb_part(query) if "duckdb" in type(query).__module__ else None
+
+
+def _part(schema: pa.Schema, run: Runner) -> Part:
+    def read(request: ReadRequest) -> Batches:
+        names = [name for name in request.all if name in schema.names] or schema.names[:1]
+        size = rows_per_batch(1, 8 * len(names))
+        for rows in run(names, size if request.is_final else min(size, FIRST_ROWS)):
+            yield rows, 0.0
+
+    return Part(None, schema, read)
+
+
+def _polars_part(query: Any) -> Part:
+    import polars as pl
+
+    def run(names: list[str], size: int) -> Iterator[pa.RecordBatch]:
+        for frame in query.select(pl.selectors.by_name(names)).collect_batches(chunk_size=size):
+            yield from frame.to_arrow().to_batches()
+
+    return _part(pl.DataFrame(schema=query.collect_schema()).to_arrow().schema, run)
+
+
+def _dataset_part(dataset: Any) -> Part:
+    def run(names: list[str], size: int) -> Iterator[pa.RecordBatch]:
+        ahead = {"batch_readahead": 2, "fragment_readahead": 1}
+        return dataset.to_batches(columns=names, batch_size=size, **ahead)
+
+    return _part(dataset.schema, run)
+
+
+def _duckdb_part(relation: Any) -> Part:
+    def run(names: list[str], size: int) -> Iterator[pa.RecordBatch]:
+        quoted = ('"' + name.replace('"', '""') + '"' for name in names)
+        with relation.project(", ".join(quoted)).to_arrow_reader(size) as reader:
+            yield from reader
+
+    part = _part(relation.limit(0).to_arrow_table().schema, run)
+    return replace(part, is_exclusive=True)
+
+
+def dask_part(frame: Any) -> Part:
+    """Return the part that computes a Dask frame's partitions one after another."""
+    if getattr(frame, "ndim", None) != 2 or not hasattr(frame, "partitions"):
+        raise TypeError("scan takes a Dask frame: an array goes to functions such as evaluate")
+
+    def partitions() -> Iterator[Any]:
+        return (partition.compute() for partition in frame.partitions)
+
+    # Dask does not know what an object is, nor always the categories.
+    first = next(filter(len, partitions()), None)
+    head = frame_part(
+        frame.head(0, compute=True) if first is None else first.head(FIRST_ROWS).copy()
+    )
+    assert head is not None
+
+    def read(request: ReadRequest) -> Batches:
+        for partition in partitions():
+            part = frame_part(partition)
+            assert part is not None
+            yield from part.read(request)
+
+    return replace(head, read=read)
