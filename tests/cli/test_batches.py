@@ -1,5 +1,8 @@
 """Every row comes out once, in its place and with its own scores, however many batches it takes."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("small_batches")
 
 
 def assert_scored(scored, many):
-    """The 500 rows are copied, and their scores are those of the definitions."""
+    """The rows are copied, and their scores are those of the definitions."""
     cumulative = np.cumsum([many[f"p{k}"] for k in range(3)], axis=0).T
     reached = many["y"].to_numpy()[:, None] <= np.arange(3)
     assert scored.select(many.column_names).cast(many.schema).equals(many)
@@ -44,10 +47,42 @@ def test_every_batch_is_written(run, save, load, many, name):
     assert_scored(load(f"out.{name}"), many)
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_short_last_batch_is_read_and_written(run, save, load, many, name):
+    for count in (1, 2, 171, 172, 190, 341):
+        save(many[:count], f"in.{name}")
+        run(f"score in.{name} --label y -o out.{name}")
+        assert_scored(load(f"out.{name}"), many[:count])
+
+
 def test_parquet_is_written_in_many_row_groups(run, save, many):
     save(many, "in.arrow")
     run("score in.arrow --label y -o out.parquet")
     assert pq.read_metadata("out.parquet").num_row_groups >= 10
+
+
+@pytest.mark.parametrize("name", ["csv", "csv.gz", "jsonl", "parquet", "arrow"])
+def test_every_batch_is_written_to_a_pipe(run, save, load, many, name):
+    save(many, "in.arrow")
+    line = f"score in.arrow --label y -o - --output-format {name}"
+    command = [sys.executable, "-m", "ordmap_fast.cli", *line.split()]
+    Path(f"out.{name}").write_bytes(subprocess.check_output(command))
+    assert_scored(load(f"out.{name}"), many)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("name", ["parquet", "csv", "jsonl", "arrow"])
+def test_a_failure_of_the_last_write_is_reported(run, save, parity, monkeypatch, name):
+    save(parity, "in.arrow")
+    monkeypatch.delenv("ORDMAP_BATCH_BYTES")
+    # Without a buffer, no later flush can fail in its place.
+    command = [sys.executable, "-u", "-m", "ordmap_fast.cli", "score", "in.arrow", "-o", "-"]
+    with open("/dev/full", "wb") as full:
+        result = subprocess.run(
+            [*command, "--output-format", name], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
 
 
 @pytest.mark.parametrize("size", ["0", "1 MB", "-5", "99999999999"])

@@ -170,25 +170,28 @@ ODD_LINES = [
     b'1,1,0.5,0.5,5" disk',
     b"1,1,0.5,0.5,x\r",
     b"1,1,0.5,0.5,x\r1,1,0.5,0.5,x",
-    b"1,1,0.5,0.5,x\ry",
-    b"1,1,0.5,0.5",
-    b"1,1,0.5,0.5,x,\n1,1,0.5,0.5",
     b"1,,0.5,0.5,x",
     b"1,1,NA,0.5,x",
     b"1,1,nan,0.5,x",
-    b"1,1,0.5x,0.5,x",
-    b"1,1,0.5,0.9,x",
-    b"1,9,0.5,0.5,x",
     b"#1,1,0.5,0.5, x\x00 ",
     b"1,1,0.5,0.5,\xc3\xa9",
 ]
+REFUSED_LINES = [
+    b"1,1,0.5,0.5,x\ry",
+    b"1,1,0.5,0.5",
+    b"1,1,0.5,0.5,x,\n1,1,0.5,0.5",
+    b"1,1,0.5x,0.5,x",
+    b"1,1,0.5,0.9,x",
+    b"1,9,0.5,0.5,x",
+]
 
 
-@pytest.mark.parametrize("odd", ODD_LINES)
+@pytest.mark.parametrize("odd", ODD_LINES + REFUSED_LINES)
 def test_the_fast_reader_agrees_with_the_general_one(run, small_batches, monkeypatch, odd):
     def outcomes():
         for output in ("out.csv", "out.tsv", "out.csv --keep p1,note"):
             result = run.attempt(f"score in.csv --label y --nan-policy propagate -o {output}")
+            assert result.exit_code == (odd in REFUSED_LINES)
             yield result.output, result.exit_code or Path(output[:7]).read_bytes()
 
     plain = b"".join(b"%d,0,0.25,0.75,n\n" % row for row in range(150))
