@@ -88,6 +88,8 @@ static bool run(unsigned blocks, unsigned count, std::size_t shared_bytes) {
     for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
         std::vector<char> memory(shared_bytes, char(-1));
         shared_memory = memory.data();
+        // A broken kernel may leave copies unfinished, whose target has gone with its block.
+        for (Thread& thread : threads) thread.copies.clear();
         for (unsigned done = 0; done < count;) {
             // Both orders, so that a missing barrier shows whichever way the data flows.
             for (unsigned turn = 0; turn < count; ++turn) {
