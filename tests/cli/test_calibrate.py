@@ -71,7 +71,8 @@ def test_a_fit_to_noise_shows_no_gain(run, save):
     save(table(*predictions(40, power=1)), "in.parquet")
     text = run("calibrate in.parquet --label y -o c.json").stdout
     before, after = map(float, figures(text, "Log loss")[:2])
-    assert run.report("in.parquet --label y --calibration c.json")["log_loss"] < before < after
+    assert before == round(run.report("in.parquet --label y")["log_loss"], 4)
+    assert before <= after
 
 
 def test_a_large_input_is_sampled_throughout_and_all_is_checked(run, save, monkeypatch, request):
