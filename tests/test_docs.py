@@ -35,6 +35,8 @@ RELEASE_0_3, RELEASE_0_2 = RELEASES = ["2535d4f", "d3be432"]
 """Their commits, newest first."""
 # The (release, page, first line) of each example that an upgrade step of the changelog breaks.
 BROKEN_BY_AN_UPGRADE_STEP = set()
+# The same for examples that print an estimate which has been refined. Two decimals must agree.
+REFINED = {(RELEASE_0_3, "docs/calibration.md", 27)}  # Reliability has finer bins near 0 and 1.
 
 
 @pytest.fixture(autouse=True)
@@ -84,13 +86,17 @@ def released(release):
     return {name: git("show", f"{release}:{name}") for name in names if name.endswith(".md")}
 
 
+def with_two_decimals(code):
+    return re.sub(r"(?m)(\d\.\d\d)\d+$", r"\1...", code)
+
+
 def released_examples():
     """The examples of each released page, unless a newer version of the page begins with them."""
     covered = [list(blocks(current(name)).values()) for name in PAGES]
     for release in RELEASES:
         for name, text in released(release).items():
             examples = {
-                line: code
+                line: with_two_decimals(code) if (release, name, line) in REFINED else code
                 for line, code in blocks(text).items()
                 if (release, name, line) not in BROKEN_BY_AN_UPGRADE_STEP
             }
