@@ -97,6 +97,7 @@ def test_the_reports_of_parts_add_up_to_that_of_the_whole(k, cuts, missing, weig
 @given(st.permutations(range(6)), st.sampled_from(["proba", "weights", "logits"]))
 def test_permuting_columns_changes_no_report(order, kind):
     y, p, _ = sample(50, 6)
+    p = p - 1 if kind == "logits" else p
     assert om.evaluate(y, p[:, order], columns=order, kind=kind) == om.evaluate(y, p, kind=kind)
 
 

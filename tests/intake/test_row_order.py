@@ -2,6 +2,7 @@
 
 import re
 
+import dask.array as da
 import duckdb
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ each_summary = pytest.mark.parametrize("call", WITH_A_THIRD.values(), ids=WITH_A
 
 
 @each_summary
-@pytest.mark.parametrize("container", [np.array, pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("container", [np.array, pl.DataFrame, pd.DataFrame, da.from_array])
 def test_two_indexes_in_different_orders_are_refused_whatever_holds_proba(call, container):
     y, third = pd.Series(LABELS, [*"abcdef"]), pd.Series([1, 1, 1, 2, 2, 2], [*"abcdef"])
     with pytest.raises(ValueError, match="and y_true have the same index in different orders"):

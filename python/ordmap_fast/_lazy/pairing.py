@@ -17,6 +17,7 @@ from .._engine.request import Context, Figure
 from .._engine.sweep import Sweep
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
+from .._intake.row_order import check_row_order
 from .._intake.scale import resolve_scale
 from .._intake.xarray import is_xarray
 from . import deferred
@@ -28,6 +29,10 @@ _SHUFFLE = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p)-\w+")
 def split(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks | FrameBlocks:
     """Cut the arguments that have a value for each row where `proba` is cut."""
     keywords, options = deferred(keywords), checked(keywords)
+    earlier: dict[str, Any] = {}
+    for name, values in columns.items():
+        if not is_lazy(values):
+            check_row_order(values, name, earlier)
     blocks: ArrayBlocks | FrameBlocks
     if _is_frame(proba):
         blocks = _split_frame(proba, columns, keywords)
