@@ -2,7 +2,7 @@
 
 import operator
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import dask.array as da
 import numpy as np
@@ -11,7 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
-from ordmap_fast._engine.plausibility import as_part, evidence
+from ordmap_fast._engine.batches import subtotal
+from ordmap_fast._engine.binding import bind
+from ordmap_fast._engine.plausibility import evidence
 from ordmap_fast._engine.sweep import Sweep
 from ordmap_fast._rows.decisions import ord_map_figure
 
@@ -144,12 +146,17 @@ def test_a_dask_block_at_the_bound_is_judged_with_the_others():
 
 
 def evidence_in_batches(labels, frame, cuts, **keywords):
-    bounds = pairwise([0, *cuts, len(frame)])
-    sweeps = (
-        (Sweep(ord_map_figure, (), labels[a:b], frame[a:b], as_part(keywords)), a)
-        for a, b in bounds
-    )
-    return reduce(operator.add, (evidence(sweep, first_row) for sweep, first_row in sweeps))
+    """Return the evidence of all batches, none of which is judged by itself."""
+
+    def of_batch(start, stop):
+        def call(own):
+            return om.crps(labels[start:stop], frame[start:stop], **own).sum()
+
+        return subtotal(call, keywords, bind(frame[:0], None, keywords), start)
+
+    batches = starmap(of_batch, pairwise([0, *cuts, len(frame)]))
+    (found,) = reduce(operator.add, batches).evidence
+    return found
 
 
 @pytest.mark.parametrize("rows", [40, 4096, 4097, 30_001])
@@ -173,11 +180,13 @@ def test_the_evidence_of_batches_is_that_of_all_their_rows(rows):
 def test_a_part_is_not_judged_but_the_sum_of_the_parts_is():
     labels, proba = drawn(300, 5)
     swapped = pd.DataFrame(proba[:, ::-1], columns=WORDS)
-    assert_allclose(om.crps(labels, swapped, **as_part({})), plain_crps(labels, proba[:, ::-1]))
-    with pytest.raises(ValueError, match="far better"):
-        evidence_in_batches(labels, swapped, range(3, 300, 3)).judge()
-    with pytest.raises(ValueError, match="look like probabilities"):
-        evidence_in_batches(labels, proba, range(3, 300, 3), kind="logits").judge()
+    for cuts in ([], range(3, 300, 3)):
+        of_order = evidence_in_batches(labels, swapped, cuts)
+        with pytest.raises(ValueError, match="far better"):
+            of_order.judge()
+        of_kind = evidence_in_batches(labels, proba, cuts, kind="logits")
+        with pytest.raises(ValueError, match="look like probabilities"):
+            of_kind.judge()
 
 
 def test_plain_arrays_with_index_labels_need_no_evidence():
