@@ -59,8 +59,13 @@ def bind(first_rows: Any, order: list[Any] | None, keywords: Keywords) -> Bindin
 
 
 def settle_width(matrix: Matrix, order: list[Any] | None, keywords: Keywords) -> None:
-    """Give rows that do not show their number of classes that of the scale."""
-    if not matrix.width_known:
+    """Give rows that do not show their number of classes that of the scale, or of other batches."""
+    if matrix.width_known:
+        return
+    excerpt = excerpt_in(keywords)
+    if excerpt is not None and excerpt.binding.names is None and matrix.shape == (0,):
+        matrix.width = excerpt.binding.width
+    else:
         classes, kind = scale_given(keywords, order), keywords.get("kind", "proba")
         matrix.settle(classes, keywords.get("columns"), order, kind)
 

@@ -46,7 +46,7 @@ def lined_up(
     shape = next((matrix.shape for matrix in full.values()), labels.shape)
     shape = shape if rows is None else rows.shape
     brought = (getattr(m.keywords.get("calibration"), "classes", None) for m in models.values())
-    order = declared_order(labels, excerpt_in(next(iter(models.values())).keywords))
+    order = _shared_order(labels, models)
     classes = None if order else next(filter(None, brought), None)
 
     sweeps: dict[Any, Sweep] = {}
@@ -71,6 +71,15 @@ def lined_up(
     check_indexes([*indexes.items(), (lead, rows and rows.index)])
     _check_scales(sweeps)
     return sweeps, opened
+
+
+def _shared_order(labels: Column, models: Mapping[Any, Model]) -> list[Any] | None:
+    """Return the scale that the labels declare. A batch's were bound with the first model."""
+    first, *others = (excerpt_in(model.keywords) for model in models.values())
+    order = declared_order(labels, first)
+    for excerpt in filter(None, others):
+        excerpt.binding = excerpt.binding._replace(order=order)
+    return order
 
 
 def _rows(y_true: Any, matrices: Mapping[Any, Matrix]) -> tuple[Any, Matrix | None]:

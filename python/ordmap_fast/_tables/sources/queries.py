@@ -1,7 +1,8 @@
 """Lazy tables, which run anew for each reading, and only for the columns that it needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate, chain
 from typing import Any
 
 import pyarrow as pa
@@ -63,24 +64,55 @@ def _duckdb_part(relation: Any) -> Part:
 
 
 def dask_part(frame: Any) -> Part:
-    """Return the part that computes a Dask frame's partitions one after another."""
+    """Return the part that computes a Dask frame's partitions one after another.
+
+    Its first rows are computed once and kept, since Dask does not know what an object is, nor
+    always the categories.
+    """
     if getattr(frame, "ndim", None) != 2 or not hasattr(frame, "partitions"):
         raise TypeError("scan takes a Dask frame: an array goes to functions such as evaluate")
-
-    def partitions() -> Iterator[Any]:
-        return (partition.compute() for partition in frame.partitions)
-
-    # Dask does not know what an object is, nor always the categories.
-    first = next(filter(len, partitions()), None)
-    head = frame_part(
-        frame.head(0, compute=True) if first is None else first.head(FIRST_ROWS).copy()
-    )
-    assert head is not None
+    first = frame.partitions[0].compute()
+    if not len(first):
+        first = next(filter(len, _partitions(frame)), first)
+    first_rows = first.head(FIRST_ROWS).copy()
+    head = pandas_part(first_rows)
 
     def read(request: ReadRequest) -> Batches:
-        for partition in partitions():
-            part = frame_part(partition)
-            assert part is not None
-            yield from part.read(request)
+        seen = 0
+        if not request.is_final:
+            yield from head.read(request)
+            seen = len(first_rows)
+        for partition in filter(len, _partitions(only_columns(frame, request.all))):
+            yield from pandas_part(partition.iloc[seen:]).read(request)
+            seen = 0
 
     return replace(head, read=read)
+
+
+def _partitions(frame: Any) -> Iterator[Any]:
+    """Yield each partition. Any one needs the whole of a shuffle, so a shuffle's result is kept."""
+    steps = frame.optimize(fuse=False).expr.walk()
+    if any(word in type(step).__name__ for step in steps for word in ("Shuffle", "P2P")):
+        frame = frame.persist()
+    return (partition.compute() for partition in frame.partitions)
+
+
+def pandas_part(partition: Any) -> Part:
+    """Return the part for one partition of a Dask frame."""
+    part = frame_part(partition)
+    if part is None:
+        raise TypeError(f"scan takes partitions of pandas, not {type(partition).__name__}")
+    return part
+
+
+def columns_named(frame: Any, names: Iterable[str]) -> list[Any]:
+    """Return the columns of a Dask frame that a table calls by these names, in their order."""
+    columns = dict(zip(pandas_part(frame._meta).schema.names, frame.columns, strict=False))
+    return [columns[name] for name in names if name in columns]
+
+
+def only_columns(frame: Any, names: Iterable[str]) -> Any:
+    """Return a Dask frame with only these columns, and those that hold a field `a.b` among them."""
+    paths = (accumulate(name.split("."), "{}.{}".format) for name in names)
+    needed = columns_named(frame, dict.fromkeys(chain.from_iterable(paths)))
+    return frame[needed or list(frame.columns[:1])]
