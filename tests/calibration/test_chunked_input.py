@@ -18,3 +18,7 @@ def test_the_sample_does_not_depend_on_how_the_rows_are_chunked():
     assert whole.guarantee_rows < count
     assert om.calibrate(y, chunked, **keywords) == whole
     assert om.calibrate(y, weights, random_state=1, **keywords).tail != whole.tail
+
+    batches = pa.table({"y": y, "p": lists}).to_batches(30_000)
+    scan = om.scan(batches, label="y", proba="p", kind="weights")
+    assert scan.calibrate(method=None, coverage=0.5).tail == whole.tail
