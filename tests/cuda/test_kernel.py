@@ -5,10 +5,10 @@ import pytest
 
 import ordmap_fast as om
 from ordmap_fast._backends import cuda, statistics
-from ordmap_fast._engine.request import Figure
+from ordmap_fast._backends.plan import Step
 from ordmap_fast._engine.rows import one_result
 from ordmap_fast._engine.sweep import Sweep
-from ordmap_fast._rows.decisions import mode_figure
+from ordmap_fast._rows.decisions import mode_step
 from tests.cuda.host import on_host
 from tests.kernels import oracles
 
@@ -37,7 +37,7 @@ def assert_same_report(found, expected):
     np.testing.assert_array_equal(found.mode.confusion, expected.mode.confusion)
 
 
-def figure_of(context, statistic):
+def step_of(context, statistic):
     size, name = context.size, statistic.name
     parameters = {"crps": np.ones(size - 1), "exceedance": [0, 3]}.get(name, context.positions)
     if name in ("risk", "least_risk"):
@@ -48,7 +48,7 @@ def figure_of(context, statistic):
     lengths |= {"interval": 2, "exceedance": 2, "pit": 7}
     by_class = name in ("probabilities", "shares", "project_unimodal") or name.endswith("risk")
     length = size if by_class and name != "least_risk" else lengths.get(name)
-    return Figure(statistic, parameters, length and list(range(length)))
+    return Step(statistic, parameters, length and list(range(length)))
 
 
 @pytest.mark.parametrize("statistic", STATISTICS, ids=lambda statistic: statistic.name)
@@ -57,7 +57,7 @@ def test_each_statistic_has_the_room_that_it_needs_in_each_memory(statistic):
         y, x = labelled_rows(classes, 3000 // classes + 33, "float64")
 
         def call(y=y, x=x, **keywords):
-            return one_result(figure_of, (statistic,), y, x, keywords)
+            return one_result(step_of, (statistic,), y, x, keywords)
 
         np.testing.assert_allclose(*both(call), 1e-9, 1e-9)
 
@@ -95,7 +95,7 @@ def test_rows_and_bytes_beyond_32_bits_are_reached(tmp_path):
     many = np.broadcast_to(np.eye(5), (1 << 32, 5, 5))
     with on_host(numpy=True):
         assert om.mode(holes[:, :3]).tolist() == om.mode(holes[:, :3].T).tolist() == [0, 1, 2]
-        sweep = Sweep(mode_figure, (), None, many, {})
+        sweep = Sweep(mode_step, (), None, many, {})
         sweep.fill(1 << 34, (1 << 34) + 3, outs := sweep.new_outs(3))
     assert outs[0].tolist() == [4, 0, 1]
 

@@ -11,10 +11,9 @@ import pytest
 import ordmap_fast as om
 from ordmap_fast._backends import cuda
 from ordmap_fast._backends.cuda.source import source_of
-from ordmap_fast._engine.request import Request
 from ordmap_fast._engine.sweep import Sweep
 from tests.cuda.host import on_host
-from tests.cuda.test_kernel import STATISTICS, figure_of, labelled_rows
+from tests.cuda.test_kernel import STATISTICS, labelled_rows, step_of
 from tests.kernels import oracles
 
 pytest.importorskip("cuda.core")
@@ -96,7 +95,7 @@ def test_long_rows_need_little_local_memory(name, architecture):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_statistic_compiles_after_a_calibration(architecture):
     def request(context):
-        return Request({each.name: figure_of(context, each) for each in STATISTICS})
+        return context.plan(step_of(context, each) for each in STATISTICS)
 
     def call():
         sweep = Sweep(request, (), y, x, {"calibration": calibration})

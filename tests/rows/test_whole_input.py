@@ -15,7 +15,7 @@ from ordmap_fast._engine.batches import subtotal
 from ordmap_fast._engine.binding import bind
 from ordmap_fast._engine.plausibility import evidence
 from ordmap_fast._engine.sweep import Sweep
-from ordmap_fast._rows.decisions import ord_map_figure
+from ordmap_fast._rows.decisions import ord_map_step
 
 L = ["low", "medium", "high"]
 WORDS = ["none", "mild", "moderate", "severe", "extreme"]
@@ -191,4 +191,4 @@ def test_a_part_is_not_judged_but_the_sum_of_the_parts_is():
 
 def test_plain_arrays_with_index_labels_need_no_evidence():
     labels, proba = drawn(300, 5)
-    assert evidence(Sweep(ord_map_figure, (), labels, proba, {})) is None
+    assert evidence(Sweep(ord_map_step, (), labels, proba, {})) is None

@@ -1,9 +1,13 @@
 """The one interface between the engine and the backends: read, map, compute, then store or add."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .device import DeviceRows
 from .statistics import Statistic
@@ -51,35 +55,153 @@ class Reading(NamedTuple):
         return self.kind in THRESHOLD_KINDS
 
 
-class Step(NamedTuple):
-    """A statistic, its numbers as flat float64, and how many results it gives for each row."""
+class Step:
+    """A statistic to compute for each row.
 
-    statistic: Statistic
-    parameters: np.ndarray
-    outputs: int
+    Attributes:
+        statistic: What is computed.
+        parameters: The statistic's numbers, such as the levels of quantiles, as flat float64.
+        entries: If a row has several results, what each one is for: a level, a class, a field of
+            the statistic. None if a row has a single result, and so no axis of them.
+        name: What terms and axes call the results. By default it is the statistic's name.
+        by_class: Whether the entries are the classes.
+        shape: That of one row's results.
+        outputs: How many results a row has.
+    """
+
+    def __init__(
+        self,
+        statistic: Statistic,
+        parameters: ArrayLike = (),
+        entries: Sequence[Any] | None = None,
+        *,
+        name: str | None = None,
+        by_class: bool = False,
+    ) -> None:
+        if entries is None and statistic.fields:
+            entries = statistic.fields
+        self.statistic = statistic
+        self.parameters = np.ascontiguousarray(parameters, float).reshape(-1)
+        self.entries = entries
+        self.name = name or statistic.name
+        self.by_class = by_class
+        self.shape: tuple[int, ...] = () if entries is None else (len(entries),)
+        self.outputs = math.prod(self.shape)
+
+
+ResultName = str | tuple[str, int]
+"""The name of a step, of a statistic's field or of a mark; or (step, index) for one entry."""
+
+
+class Term(NamedTuple):
+    """What each row adds to a sum: ``weight ** power * result * other``.
+
+    `Term()` adds the weight itself. If `result` is a step with entries, each entry has a sum.
+    The results of steps are 0 for a row that is not weighed.
+    """
+
+    result: ResultName = "weighed"
+    other: ResultName | None = None
+    power: int = 1
+
+
+class Axis(NamedTuple):
+    """An axis of `size` bins. A row is in bin ``ceil(result * scale)``, or else in the last one.
+
+    With a scale of 1, the result must be the index of a bin already, as a decision is.
+    """
+
+    result: ResultName
+    size: int
+    scale: float = 1
 
 
 class Tally(NamedTuple):
-    """A table of sums for each group. Results are counted through all steps, and then `MARKS`.
+    """A table of sums for each group, as `Plan.add_tally` makes it.
+
+    A kernel knows a result by its place: a row's results are counted through all steps, and then
+    through `MARKS`.
 
     Attributes:
-        axes: Up to two (result, scale, size). A row is at ``ceil(result * scale)``, or the last
-            place. With a scale of 1, the result is a place already.
-        terms: Rows of (power, result, other): the row's weight to that power, times the result,
-            times the other unless that is -1. Results are 0 for a row that is not weighed.
+        name: That of the table.
+        axes: The (place, scale, size) of each `Axis`. Together they give a row's cell.
+        terms: An int32 row of (power, place, other place or -1) for each of a cell's sums.
+        term_indices: For each term's name, which of a cell's sums are that term's.
     """
 
+    name: str
     axes: tuple[tuple[int, float, int], ...]
     terms: np.ndarray
+    term_indices: dict[str, int | slice]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one group's cells."""
+        return tuple([size for _, _, size in self.axes])
 
 
-class Plan(NamedTuple):
-    """What to do with each row. `map` holds the numbers of a calibration."""
+@dataclass(eq=False)
+class Plan:
+    """What to do with each row. It must not change once a backend has prepared it.
+
+    Attributes:
+        reading: How the row becomes class masses.
+        map: The numbers of the calibration that is applied to those, if there is one.
+        steps: What is computed from them.
+        weighted: Whether the rows come with weights.
+        tallies: The tables that the results are added to. Without any, they are stored.
+    """
 
     reading: Reading
     map: np.ndarray | None
     steps: tuple[Step, ...]
-    tallies: tuple[Tally, ...] = ()
+    weighted: bool = False
+    tallies: list[Tally] = field(default_factory=list)
+
+    def add_tally(self, name: str, terms: Mapping[str, Term], *axes: Axis) -> None:
+        """Ask for a table with up to two axes, which has a sum of each term in every cell."""
+        sums: list[tuple[int, int, int]] = []
+        indices: dict[str, int | slice] = {}
+        for term_name, term in terms.items():
+            power = term.power if self.weighted else 0
+            other = -1 if term.other is None else self._place(term.other)
+            if term.result in self._steps_with_entries:
+                step, first = self._steps_with_entries[term.result], self._place(term.result)
+                indices[term_name] = slice(len(sums), len(sums) + step.outputs)
+                sums += [(power, first + entry, other) for entry in range(step.outputs)]
+            else:
+                summed = (power, self._place(term.result), other)
+                if summed not in sums:  # Without weights, terms that differ in power share a sum.
+                    sums.append(summed)
+                indices[term_name] = sums.index(summed)
+        placed = tuple((self._place(axis.result), float(axis.scale), axis.size) for axis in axes)
+        self.tallies.append(Tally(name, placed, np.array(sums, np.int32), indices))
+
+    def _place(self, result: ResultName) -> int:
+        """Return where a result is among all of a row's. Of several, that is the first."""
+        if isinstance(result, tuple):
+            step_name, entry = result
+            return self._places[step_name] + entry
+        if result == "weighed" and not self.weighted:
+            return self._places["kept"]
+        return self._places[result]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        places = {}
+        first = 0
+        for step in self.steps:
+            places[step.name] = first
+            for place, field_name in enumerate(step.statistic.fields, first):
+                places[field_name] = place
+            first += step.outputs
+        for place, mark in enumerate(MARKS, first):
+            places[mark] = place
+        return places
+
+    @cached_property
+    def _steps_with_entries(self) -> dict[ResultName, Step]:
+        return {step.name: step for step in self.steps if step.entries is not None}
 
     @property
     def slack(self) -> float:
@@ -103,9 +225,12 @@ class Plan(NamedTuple):
         kind, classes, slots, _, tolerance, repair, _ = self.reading
         # Differences are rounded, which a repair or the check of their total would feel.
         delicate = self.reading.by_threshold and (repair or len(slots) == classes)
-        return not (delicate or tolerance > 0.5 or self.map is not None) and all(
-            classes <= statistic.single.get(kind, 0) and statistic.single_with(parameters)
-            for statistic, parameters, _ in self.steps
+        if delicate or tolerance > 0.5 or self.map is not None:
+            return False
+        return all(
+            classes <= step.statistic.single.get(kind, 0)
+            and step.statistic.single_with(step.parameters)
+            for step in self.steps
         )
 
 

@@ -14,15 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backends.statistics import LABEL, PROBABILITIES
+from .._backends.plan import Plan, Step
+from .._backends.statistics import LABEL
 from .._engine.keywords import Keywords
-from .._engine.request import Context, Figure, Layout, Request
+from .._engine.request import Context
+from .._engine.sample import labelled_rows
 from .._reports.adding import add_up, row_counts, summary_sweep
 from .columns import remembered
 from .fitting import calibration_rows
 from .settings import Settings
 
-_IN_FLOAT64 = replace(PROBABILITIES, single={})  # As the map will see them.
 # Dropping rows copies those that stay, so it waits for too many rows, or too many parts.
 _SLACK, _MOST_PARTS = 1.5, 256
 
@@ -123,7 +124,7 @@ def sample_of(
     sweep = summary_sweep(_counts, y_true, proba, sample_weight, keywords)
     add_up(sweep, sample_weight)  # This checks every row and its weight.
     first_row = sweep.excerpt.first_row if sweep.excerpt else 0
-    sweep = sweep.asking(_labelled_rows)
+    sweep = sweep.asking(labelled_rows)
     weight_column, scale = sweep.column(sample_weight, "sample_weight"), sweep.setup.scale
 
     def read(start: int, stop: int) -> Rows:
@@ -169,9 +170,7 @@ def _keys(seed: int, first_row: int, weights: np.ndarray) -> np.ndarray:
     return uniform / np.maximum(weights, np.finfo(float).tiny)
 
 
-def _counts(context: Context, _: bool, weighted: bool) -> Request:
-    return Request({"label": Figure(LABEL)}, {"rows": Layout(row_counts(context))}, weighted)
-
-
-def _labelled_rows(_: Context) -> Request:
-    return Request({"label": Figure(LABEL), "proba": Figure(_IN_FLOAT64, axis="classes")})
+def _counts(context: Context, _: bool, weighted: bool) -> Plan:
+    plan = context.plan([Step(LABEL)], weighted)
+    plan.add_tally("rows", row_counts(context))
+    return plan

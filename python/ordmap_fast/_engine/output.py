@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._backends.device import DeviceRows
+from .._backends.plan import Step
 from .._intake.device import Library, place_of
-from .setup import Result
 from .sweep import Sweep
 
 
-def check_out(sweep: Sweep, result: Result, out: Any) -> None:
+def check_out(sweep: Sweep, step: Step, out: Any) -> None:
     """Refuse an `out` that cannot hold the result exactly, or whose filling would change input."""
-    shape, place = sweep.matrix.shape + result.last_axis, sweep.place
+    shape, place = sweep.matrix.shape + step.shape, sweep.place
     if place and (isinstance(out, np.ndarray) or place_of(out) != place):
         place = None
     if not place and (not isinstance(out, np.ndarray) or isinstance(out, np.ma.MaskedArray)):
@@ -23,12 +23,12 @@ def check_out(sweep: Sweep, result: Result, out: Any) -> None:
     if not (place.is_writable(out) if place else out.flags.writeable):
         raise ValueError("out is read-only")
     if place:
-        rows = _on_device(place, out, result)
-        _check_type(sweep, result, rows.dtype)
+        rows = _on_device(place, out, step, sweep.setup.labels_of(step))
+        _check_type(sweep, step, rows.dtype)
         given: list[Any] = [sweep.matrix, sweep.beside(sweep.labels)]
         fault = _overlap_in(rows.outline(), [each.rows.outline() for each in given if each])
     else:
-        _check_type(sweep, result, out.dtype)
+        _check_type(sweep, step, out.dtype)
         labels = [] if sweep.labels is None else sweep.labels.buffers()
         fault = _overlap_in(out, sweep.matrix.buffers() + labels)
     if fault:
@@ -47,17 +47,18 @@ def _overlap_in(out: np.ndarray, inputs: list[np.ndarray]) -> str | None:
     return None
 
 
-def _on_device(place: Library, out: Any, result: Result) -> DeviceRows:
-    rows = place.rows(out, "out", out.ndim - 1 if result.last_axis else None)
-    rows.labels = result.labels
+def _on_device(place: Library, out: Any, step: Step, labels: np.ndarray | None) -> DeviceRows:
+    rows = place.rows(out, "out", out.ndim - 1 if step.shape else None)
+    rows.labels = labels
     return rows
 
 
-def _check_type(sweep: Sweep, result: Result, dtype: np.dtype) -> None:
-    labels, context = result.labels, sweep.setup.context
-    if result.dtype.kind != "i":
-        if dtype.newbyteorder("=") != result.dtype:
-            raise TypeError(f"out has dtype {dtype}, but the result has dtype {result.dtype}")
+def _check_type(sweep: Sweep, step: Step, dtype: np.dtype) -> None:
+    setup = sweep.setup
+    expected, labels, context = setup.dtype_of(step), setup.labels_of(step), setup.context
+    if step.statistic.result != "decision":
+        if dtype.newbyteorder("=") != expected:
+            raise TypeError(f"out has dtype {dtype}, but the result has dtype {expected}")
     elif labels is None or (labels.dtype.kind in "iu" and dtype.kind in "iu"):
         low, high = -bool(context.leaves_out), context.size - 1
         if labels is not None:
@@ -78,16 +79,16 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def fill(sweep: Sweep, targets: list[tuple[Any, np.ndarray | None]]) -> None:
-    """Write each figure into its array, with each decision replaced by its label if given."""
+    """Write each step's results into its array, with decisions replaced by the labels if given."""
     outs: list[Any] = []
     direct = []
-    for (out, labels), result in zip(targets, sweep.setup.results.values(), strict=True):
+    for (out, labels), step in zip(targets, sweep.setup.plan.steps, strict=True):
         if sweep.place and not isinstance(out, np.ndarray):
-            outs.append(_on_device(sweep.place, out, result))
+            outs.append(_on_device(sweep.place, out, step, sweep.setup.labels_of(step)))
             direct.append(True)
             continue
-        flat = out.flags.c_contiguous or out.ndim == 1 + len(result.last_axis)
-        outs.append(np.asarray(out).reshape(sweep.size, *result.last_axis) if flat else out.flat)
+        flat = out.flags.c_contiguous or out.ndim == 1 + len(step.shape)
+        outs.append(np.asarray(out).reshape(sweep.size, *step.shape) if flat else out.flat)
         direct.append(flat and labels is None and out.dtype.isnative and out.flags.aligned)
     if all(direct):
         return sweep.fill_all(outs)

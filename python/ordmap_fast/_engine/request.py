@@ -1,12 +1,14 @@
-"""What a public function asks for. It gives a recipe, which runs once the scale is known."""
+"""Recipes, in which public functions say what to compute, and the checks of their arguments."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._backends.plan import Plan, Reading, Step
 from .._backends.statistics import Statistic
 from .._errors import brief, mention
 from .._intake.frames import axis_names
@@ -21,15 +23,18 @@ class Context:
     """What a recipe may ask about a call.
 
     Attributes:
-        size: K.
+        reading: How the rows are read.
         names: Those of the input's columns, lowest class first, if it has any.
-        values: The keyword, checked.
+        class_entries: What a result with an entry for each class calls those entries.
+        values: The keyword, checked and in scale order.
+        calibration: The keyword, checked.
         leaves_out: Which of "dropped" and "ignored" can happen to a row.
         settle: Gives `scale`, or raises if the names leave in doubt which classes are meant.
     """
 
-    size: int
+    reading: Reading
     names: list[Any] | None
+    class_entries: Sequence[Any]
     values: np.ndarray | None
     calibration: Calibrated | None
     leaves_out: tuple[str, ...]
@@ -40,48 +45,29 @@ class Context:
         return self.settle()
 
     @property
+    def size(self) -> int:
+        """K, the number of classes."""
+        return self.reading.class_count
+
+    @property
     def positions(self) -> np.ndarray:
         """Each class's distance from the lowest."""
         return np.arange(float(self.size)) if self.values is None else self.values - self.values[0]
 
+    def step_by_class(self, statistic: Statistic, parameters: ArrayLike = ()) -> Step:
+        """Return the step of a statistic that has a result for each class."""
+        return Step(statistic, parameters, self.class_entries, by_class=True)
 
-class Figure(NamedTuple):
-    """A statistic with its numbers. A last axis of its result runs over `axis`."""
-
-    statistic: Statistic
-    parameters: Any = ()
-    axis: Literal["classes"] | list[Any] | None = None
-
-
-class Term(NamedTuple):
-    """The row's weight to a `power`, times one or two results: by default, the weight itself."""
-
-    result: str | tuple[str, int] = "weighed"
-    other: str | None = None
-    power: int = 1
+    def plan(self, steps: Iterable[Step], weighted: bool = False) -> Plan:
+        """Return the plan that computes `steps` of this call's rows. It has no tallies yet."""
+        calibration_map = None
+        if self.calibration is not None and self.calibration.map is not None:
+            calibration_map = np.array(self.calibration.map)
+        return Plan(self.reading, calibration_map, tuple(steps), weighted)
 
 
-class Layout(NamedTuple):
-    """A table of sums: its named terms, and up to two (result, scale, size) that find the cell.
-
-    A result is named after its figure or its statistic's field, or is one of the plan's `MARKS`.
-    One of a figure's several is (name, index).
-    """
-
-    terms: Mapping[str, Term]
-    axes: tuple[tuple[Any, float, int], ...] = ()
-
-
-class Request(NamedTuple):
-    """Figures by name, and for a summary the tables that they are added to."""
-
-    figures: Mapping[str, Figure]
-    tables: Mapping[str, Layout] = {}
-    weighted: bool = False
-
-
-Recipe = Callable[..., Figure | Request]
-"""A function of a `Context` and the call's own arguments."""
+Recipe = Callable[..., Plan | Step]
+"""A function of a `Context` and the call's own arguments. A step stands for a plan of it alone."""
 
 
 def finite_numbers(value: Any, name: str) -> np.ndarray:

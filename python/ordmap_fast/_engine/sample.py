@@ -7,18 +7,20 @@ its length ends with the same sample as an array of the same rows.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._backends.plan import Plan, Step
 from .._backends.statistics import LABEL, PROBABILITIES
 from .pieces import split
-from .request import Context, Figure, Request
+from .request import Context
 from .sweep import Sweep
 
 _MOST_RUNS = 64
 _LONGEST_RUN = 64
 _RUN_ENTRIES = 1 << 12
+_IN_FLOAT64 = replace(PROBABILITIES, single={})  # As a calibration's map sees them.
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def sample_of(sweep: Sweep, first_row: int) -> Sample:
     scale, stop = sweep.setup.scale, first_row + sweep.size
     # Without the calibration, its classes and what it knows of the columns must be spelled out.
     columns = [scale.classes[slot] for slot in scale.slots]
-    sweep = sweep.asking(_labelled_rows, classes=scale.classes, columns=columns, calibration=None)
+    sweep = sweep.asking(labelled_rows, classes=scale.classes, columns=columns, calibration=None)
     pieces = [
         piece
         for begin, end in _runs(first_row, stop, scale.size)
@@ -90,5 +92,6 @@ def _runs(start: int, stop: int, class_count: int) -> list[tuple[int, int]]:
     return [(begin, end) for begin, end in runs if begin < end]
 
 
-def _labelled_rows(_: Context) -> Request:
-    return Request({"label": Figure(LABEL), "proba": Figure(PROBABILITIES, axis="classes")})
+def labelled_rows(context: Context) -> Plan:
+    """The recipe for each row's class index, and its class probabilities in float64."""
+    return context.plan([Step(LABEL), context.step_by_class(_IN_FLOAT64)])

@@ -30,7 +30,7 @@ _TINY_ENTRIES = 1 << 14
 
 
 class Sweep:
-    """A request bound to its input. `names` are those of the columns, if `proba` has lost them."""
+    """A plan bound to its input. `names` are those of the columns, if `proba` has lost them."""
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class Sweep:
         return sorted({*self.matrix.cuts, *self.labels.cuts})
 
     def fill(self, start: int, stop: int, outs: list[Any], threads: int = 1) -> None:
-        """Write the figures of rows start..stop into `outs`, or raise for the first bad row."""
+        """Write the results of rows start..stop into `outs`, or raise for the first bad row."""
         source, labels = self._read(start, stop)
         bad = self.setup.kernel.fill(stop - start, source, labels, outs, threads)
         if bad >= 0:
@@ -122,12 +122,15 @@ class Sweep:
         return source, None if labels is None else encoder.encode(labels.read(start, stop))
 
     def new_outs(self, rows: int, dtype: Any = None) -> list[np.ndarray]:
-        """Return an array for each figure's results, with decisions as indices."""
-        results = self.setup.results.values()
-        return [np.empty((rows, *each.last_axis), dtype or each.dtype) for each in results]
+        """Return an array for each step's results, with decisions as indices."""
+        setup = self.setup
+        return [
+            np.empty((rows, *step.shape), dtype or setup.dtype_of(step))
+            for step in setup.plan.steps
+        ]
 
     def fill_all(self, outs: list[Any]) -> None:
-        """Write the figures of every row into `outs`."""
+        """Write the results of every row into `outs`."""
         size = self.size
         if self.place or (0 < size * self.matrix.width < _TINY_ENTRIES and not self.matrix.cuts):
             self.fill(0, size, outs)

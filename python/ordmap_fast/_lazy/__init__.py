@@ -50,4 +50,4 @@ def deferred(keywords: Keywords) -> Keywords:
 
 def function_name(recipe: Recipe) -> str:
     """Return the name of the public function that a recipe stands beside."""
-    return recipe.__name__.strip("_").removesuffix("_figure")
+    return recipe.__name__.strip("_").removesuffix("_step")

@@ -8,12 +8,12 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .._backends.plan import THRESHOLD_KINDS
+from .._backends.plan import THRESHOLD_KINDS, Step
 from .._backends.statistics import PROBABILITIES
 from .._engine.binding import Excerpt, bind
 from .._engine.keywords import EXCERPT, Keywords, checked
 from .._engine.plausibility import evidence
-from .._engine.request import Context, Figure
+from .._engine.request import Context
 from .._engine.sweep import Sweep
 from .._intake import as_column, is_lazy, open_matrix
 from .._intake.column import Factor
@@ -67,8 +67,8 @@ def _judge_bounds(blocks: ArrayBlocks | FrameBlocks) -> None:
         total.judge()
 
 
-def _probabilities(_: Context) -> Figure:
-    return Figure(PROBABILITIES, axis="classes")
+def _probabilities(context: Context) -> Step:
+    return context.step_by_class(PROBABILITIES)
 
 
 def _split_array(proba: Any, columns: dict[str, Any], keywords: Keywords) -> ArrayBlocks:

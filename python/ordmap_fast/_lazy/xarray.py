@@ -49,12 +49,11 @@ def map_rows(
     if np.ndim(result) == len(dims):
         return xr.DataArray(result, coords, dims, name)
     no_rows = classes.name_it(np.empty((0, proba.sizes[classes.dim])))
-    setup = Sweep(recipe, arguments, None, no_rows, classes.keywords).setup
-    last = classes.dim if recipe(setup.context, *arguments).axis == "classes" else name  # type: ignore[union-attr]
+    (step,) = Sweep(recipe, arguments, None, no_rows, classes.keywords).setup.plan.steps
+    last = classes.dim if step.by_class else name
     if last in dims or last in coords:
         raise ValueError(f"the result gets the dimension {last!r}, which proba has too: rename it")
-    (form,) = setup.results.values()
-    entries = pd.Index(list(form.names), tupleize_cols=False)
+    entries = pd.Index(list(step.entries or ()), tupleize_cols=False)
     return xr.DataArray(xr.Variable((*dims, last), result), coords.assign({last: entries})).rename(
         None
     )

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from .._backends.plan import IGNORED
+from .._backends.plan import IGNORED, Plan, Step
 from .._backends.statistics import LABEL
 from .._engine.keywords import Keywords, with_keywords
 from .._engine.pieces import run_in_order, split
 from .._engine.plausibility import judge
-from .._engine.request import Context, Figure, Request, one_number
+from .._engine.request import Context, one_number
 from .._engine.sweep import Sweep
 from .._errors import RowError
 from .._intake import Column
 from .._rows.calling import required
-from .._rows.decisions import ord_map_figure
-from .._rows.scores import brier_figure, crps_figure, log_loss_figure
+from .._rows.decisions import ord_map_step
+from .._rows.scores import brier_step, crps_step, log_loss_step
 from .adding import totals_of
 from .differences import Differences, ModelComparison
 from .keys import Grouping, grouped, key_columns, listed
@@ -71,16 +70,15 @@ def compare_models(
     return summarised_together(local, y_true, models_given(models, keywords), columns)
 
 
-def _request(context: Context, eps: float) -> Request:
-    scores = [crps_figure(context), brier_figure(context), log_loss_figure(context, eps)]
-    figures = [*scores, ord_map_figure(context), Figure(LABEL)]
-    return Request({figure.statistic.name: figure for figure in figures})
+def _row_scores(context: Context, eps: float) -> Plan:
+    scores = [crps_step(context), brier_step(context), log_loss_step(context, eps)]
+    return context.plan([*scores, ord_map_step(context), Step(LABEL)])
 
 
 def _compare(
     level: float, eps: float, y_true: Any, models: Mapping[Any, Model], given: Mapping[str, Any]
 ) -> ModelComparison:
-    sweeps, columns = lined_up(_request, (eps,), y_true, models, given)
+    sweeps, columns = lined_up(_row_scores, (eps,), y_true, models, given)
     first, weights = next(iter(sweeps.values())), columns.pop("sample_weight", None)
     grouping = grouped(columns, 256 + first.size // 16) if columns else None
     lacking = _without_key(grouping) if grouping else None
@@ -115,12 +113,13 @@ def _compare(
             judge(sweep)
 
     rows = Dense({name: np.array([value], float) for name, value in total.items()})
-    totals, clusters = totals_of(first, [], weights is not None, None), None
+    weighted = weights is not None
+    totals = totals_of(first, {"rows": rows}, weighted, None)
+    clusters = None
     if grouping:
         differences = by_cluster[1:].T.reshape(grouping.count, len(sweeps) - 1, _SCORES)
         table = Dense({"weight": by_cluster[0], "difference": differences})
-        clusters = replace(totals, tables={"rows": table}, keys=grouping.keys)
-    totals = replace(totals, tables={"rows": rows})
+        clusters = totals_of(first, {"rows": table}, weighted, grouping)
     return ModelComparison(totals, clusters, tuple(sweeps), level, eps)
 
 

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any, Unpack, overload
 
 from .._backends import statistics
+from .._backends.plan import Axis, Plan, Step, Term
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, Layout, Request, Term, check_table_size
+from .._engine.request import Context, check_table_size
 from .._intake import as_column
 from .._intake.frames import library_of
-from .._rows.scores import brier_figure, crps_figure, log_loss_figure
+from .._rows.scores import brier_step, crps_step, log_loss_step
 from .adding import add_up, row_counts, summary_sweep
 from .groups import Reports
 from .keys import key_columns
@@ -72,30 +73,42 @@ def _evaluate(
     return Reports(totals, library or library_of(proba), declared)
 
 
-def rule_tables(context: Context, labelled: bool) -> dict[str, Layout]:
-    """Return each rule's confusion matrix; without labels, the one line of the median's."""
-    true = ("label", 1, context.size) if labelled else ("kept", 0, 1)
-    rules = RULES if labelled else RULES[:1]
-    return {rule: Layout({"weight": Term()}, (true, (rule, 1, context.size))) for rule in rules}
+def add_confusion_tallies(plan: Plan, labelled: bool) -> None:
+    """Ask for each rule's confusion matrix; without labels, for the one line of the median's."""
+    class_count = plan.reading.class_count
+    true_class = Axis("label", class_count) if labelled else Axis("kept", size=1, scale=0)
+    for rule in RULES if labelled else ["ord_map"]:
+        plan.add_tally(rule, {"weight": Term()}, true_class, Axis(rule, class_count))
 
 
-def _report(context: Context, labelled: bool, weighted: bool) -> Request:
-    deviation = Figure(statistics.UNIMODALITY_DEVIATION)
-    shares, unimodal = Figure(statistics.SHARES, axis="classes"), Figure(statistics.IS_UNIMODAL)
-    means, others = [deviation, shares, unimodal], [Figure(statistics.RULES)]
-    terms = row_counts(context) | {"disagreement": Term("disagreement")}
+def _report(context: Context, labelled: bool, weighted: bool) -> Plan:
+    deviation = Step(statistics.UNIMODALITY_DEVIATION)
+    shares = context.step_by_class(statistics.SHARES)
+    unimodal = Step(statistics.IS_UNIMODAL)
+    rules = Step(statistics.RULES)
+    # In these orders the C++ is unrolled: the long chains of arithmetic start first.
     if labelled:
         check_table_size(context.size, "a confusion matrix")
-        # In this order the C++ is unrolled: the long chains of arithmetic start first.
-        scores = crps_figure(context), brier_figure(context)
-        means = [log_loss_figure(context), deviation, shares, *scores, unimodal]
-        others.append(Figure(statistics.LABEL))
-        terms["weight²"], terms["weight² crps"] = Term(power=2), Term("crps", power=2)
+        crps, brier = crps_step(context), brier_step(context)
+        averaged = [log_loss_step(context), deviation, shares, crps, brier, unimodal]
+        steps = [*averaged, rules, Step(statistics.LABEL)]
+    else:
+        averaged = [deviation, shares, unimodal]
+        steps = [*averaged, rules]
+
+    terms = {step.name: Term(step.name) for step in averaged}
+    terms |= row_counts(context)
+    terms["disagreement"] = Term("disagreement")
+    if labelled:
+        terms["weight²"] = Term(power=2)
+        terms["weight² crps"] = Term("crps", power=2)
         terms["weight² crps²"] = Term("crps", "crps", power=2)
-    terms = {mean.statistic.name: Term(mean.statistic.name) for mean in means} | terms
     if context.calibration is not None and context.calibration.tail is not None:
-        others.append(Figure(statistics.INTERVAL_FIT, context.calibration.tail))
+        steps.append(Step(statistics.INTERVAL_FIT, context.calibration.tail))
         fields = statistics.INTERVAL_FIT.fields if labelled else ["interval_width"]
         terms |= {field: Term(field) for field in fields}
-    figures = {figure.statistic.name: figure for figure in means + others}
-    return Request(figures, {"rows": Layout(terms)} | rule_tables(context, labelled), weighted)
+
+    plan = context.plan(steps, weighted)
+    plan.add_tally("rows", terms)
+    add_confusion_tallies(plan, labelled)
+    return plan

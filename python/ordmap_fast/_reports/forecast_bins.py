@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._backends.plan import Axis
 from .tables import Dense
 
 EVEN_BINS = 1024
@@ -34,9 +35,9 @@ class Grid(NamedTuple):
     first: int
     last: int
 
-    def axis(self, threshold: int) -> tuple[tuple[str, int], float, int]:
-        """Return the axis of a `Layout` with these bins."""
-        return (self.side, threshold), self.scale, self.last + 2
+    def axis(self, threshold: int) -> Axis:
+        """Return the axis of a tally with these bins."""
+        return Axis((self.side, threshold), self.last + 2, self.scale)
 
     @property
     def bins(self) -> np.ndarray:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from .._backends import statistics
+from .._backends.plan import Axis, Plan, Step, Term
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, Layout, Request, Term
+from .._engine.request import Context
 from .._engine.sweep import Sweep
-from .._rows.scores import entropy_figure
+from .._rows.scores import entropy_step
 from .adding import add_up, summary_sweep
 from .summarising import summarised
 from .summary import Line, Summary, cell, require_count, scale_text
@@ -148,32 +149,24 @@ class Profile(Summary):
         return [("weight", cell(weight)), ("largest_deviation", cell(self.largest_deviation))]
 
 
-def _histograms(context: Context, _: bool, weighted: bool) -> Request:
-    figures = {
-        "deviation": Figure(statistics.UNIMODALITY_DEVIATION),
-        "entropy": entropy_figure(context),
-        "gains": Figure(statistics.MEDIAN_GAIN),
-    }
-    deviations = ("deviation", DEVIATION_BINS, DEVIATION_BINS + 1)
-    entropies = ("entropy", ENTROPY_BINS / math.log2(context.size), ENTROPY_BINS + 1)
-    tables = {
-        "deviations": Layout({"weight": Term()}, (deviations,)),
-        "entropies": Layout(GAINS, (entropies,)),
-    }
-    return Request(figures, tables, weighted)
+def _histograms(context: Context, _: bool, weighted: bool) -> Plan:
+    deviation, entropy = Step(statistics.UNIMODALITY_DEVIATION), entropy_step(context)
+    plan = context.plan([deviation, entropy, Step(statistics.MEDIAN_GAIN)], weighted)
+    by_deviation = Axis(deviation.name, DEVIATION_BINS + 1, scale=DEVIATION_BINS)
+    by_entropy = Axis(entropy.name, ENTROPY_BINS + 1, scale=ENTROPY_BINS / math.log2(context.size))
+    plan.add_tally("deviations", {"weight": Term()}, by_deviation)
+    plan.add_tally("entropies", GAINS, by_entropy)
+    return plan
 
 
-def _deviations(_: Context) -> Request:
-    return Request(
-        {"deviation": Figure(statistics.UNIMODALITY_DEVIATION), "label": Figure(statistics.LABEL)}
-    )
+def _deviations(context: Context) -> Plan:
+    return context.plan([Step(statistics.UNIMODALITY_DEVIATION), Step(statistics.LABEL)])
 
 
-def _row(_: Context) -> Request:
-    proba, nearest = (
-        Figure(s, axis="classes") for s in (statistics.PROBABILITIES, statistics.PROJECT_UNIMODAL)
-    )
-    return Request({"proba": proba, "nearest": nearest, "rules": Figure(statistics.RULES)})
+def _row(context: Context) -> Plan:
+    proba = context.step_by_class(statistics.PROBABILITIES)
+    nearest = context.step_by_class(statistics.PROJECT_UNIMODAL)
+    return context.plan([proba, nearest, Step(statistics.RULES)])
 
 
 def _profile(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Profile:

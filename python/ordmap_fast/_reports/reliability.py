@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from .._backends import statistics
+from .._backends.plan import Plan, Step, Term
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, Layout, Request, Term
+from .._engine.request import Context
 from .._rows.calling import required
-from .._rows.scores import crps_figure
+from .._rows.scores import crps_step
 from .adding import add_up, row_counts, summary_sweep
 from .forecast_bins import EVEN_BINS, GRIDS, UPPER_EDGES, Grid, joined
 from .summarising import summarised
@@ -228,27 +229,26 @@ def _table_name(threshold: int, grid: Grid) -> str:
     return f"threshold {threshold}, {grid.side} by {grid.scale}"
 
 
-def _tables(context: Context, _: bool, weighted: bool) -> Request:
+def _tables(context: Context, _: bool, weighted: bool) -> Plan:
     if context.size > MOST_CLASSES:
         raise ValueError(
             f"reliability allows at most {MOST_CLASSES:,} classes, not {context.size:,}:"
             " merge neighbouring ones"
         )
-    thresholds = list(range(context.size - 1))
-    figures = {
-        "crps": crps_figure(context),
-        "pit": Figure(statistics.PIT, axis=list(range(PIT_BINS))),
-        "forecast": Figure(statistics.CUMULATIVE, axis=thresholds),
-        "complement": Figure(statistics.EXCEEDANCE, range(1, context.size), thresholds),
-        "event": Figure(statistics.LABEL_CUMULATIVE, axis=thresholds),
-    }
-    tables = {
-        _table_name(k, grid): Layout(_terms(k), (grid.axis(k),))
-        for k in thresholds
-        for grid in GRIDS
-    }
-    rows = Layout(row_counts(context) | {"crps": Term("crps"), "pit": Term("pit")})
-    return Request(figures, {"rows": rows} | tables, weighted)
+    thresholds = range(context.size - 1)
+    steps = [
+        crps_step(context),
+        Step(statistics.PIT, entries=range(PIT_BINS)),
+        Step(statistics.CUMULATIVE, entries=thresholds, name="forecast"),
+        Step(statistics.EXCEEDANCE, range(1, context.size), thresholds, name="complement"),
+        Step(statistics.LABEL_CUMULATIVE, entries=thresholds, name="event"),
+    ]
+    plan = context.plan(steps, weighted)
+    plan.add_tally("rows", row_counts(context) | {"crps": Term("crps"), "pit": Term("pit")})
+    for k in thresholds:
+        for grid in GRIDS:
+            plan.add_tally(_table_name(k, grid), _terms(k), grid.axis(k))
+    return plan
 
 
 def _reliability(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Reliability:

@@ -9,9 +9,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._backends.plan import Plan, Step
 from .._backends.statistics import LABEL, RULES
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, Layout, Request
+from .._engine.request import Context
 from .._engine.sweep import Sweep
 from .._errors import RowError
 from .._intake import open_column
@@ -20,7 +21,7 @@ from .._rows.calling import required
 from ..extras import needs_extra
 from .adding import add_up, row_counts, summary_sweep
 from .confusion import RuleReport
-from .evaluation import rule_tables
+from .evaluation import add_confusion_tallies
 from .keys import listed
 from .report import Report
 from .summarising import summarised
@@ -74,13 +75,15 @@ def compare_rules(
     return summarised(_totals, y_true, proba, {"groups": groups}, keywords, _of_totals)
 
 
-def _request(context: Context, *_: bool) -> Request:
-    figures = {"rules": Figure(RULES), "label": Figure(LABEL)}
-    return Request(figures, {"rows": Layout(row_counts(context))} | rule_tables(context, True))
+def _confusions(context: Context, labelled: bool, weighted: bool) -> Plan:
+    plan = context.plan([Step(RULES), Step(LABEL)], weighted)
+    plan.add_tally("rows", row_counts(context))
+    add_confusion_tallies(plan, labelled)
+    return plan
 
 
 def _totals(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Totals:
-    sweep = summary_sweep(_request, y_true, proba, None, keywords)
+    sweep = summary_sweep(_confusions, y_true, proba, None, keywords)
     totals = add_up(sweep, None, columns, "groups")
     keys = listed(totals.keys["groups"])
     if None in keys and totals["kept"][keys.index(None)]:

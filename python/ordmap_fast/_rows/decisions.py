@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._backends.plan import Step
 from .._backends.statistics import INTERVAL, MODE, QUANTILE
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, finite_numbers, one_number
+from .._engine.request import Context, finite_numbers, one_number
 from .._errors import keyword, mention
 from .calling import Decisions, per_row
 
@@ -26,11 +27,11 @@ def ord_map(proba: Any, **keywords: Unpack[Keywords]) -> Decisions:
     >>> ord_map([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
     array([1, 1])
     """
-    return per_row(ord_map_figure, (), None, proba, keywords)
+    return per_row(ord_map_step, (), None, proba, keywords)
 
 
-def ord_map_figure(_: Context) -> Figure:
-    return Figure(QUANTILE, 0.5)
+def ord_map_step(_: Context) -> Step:
+    return Step(QUANTILE, 0.5)
 
 
 @with_keywords
@@ -40,11 +41,11 @@ def mode(proba: Any, **keywords: Unpack[Keywords]) -> Decisions:
     >>> mode([[0.4, 0.3, 0.3], [0.25, 0.25, 0.5]])
     array([0, 2])
     """
-    return per_row(mode_figure, (), None, proba, keywords)
+    return per_row(mode_step, (), None, proba, keywords)
 
 
-def mode_figure(_: Context) -> Figure:
-    return Figure(MODE)
+def mode_step(_: Context) -> Step:
+    return Step(MODE)
 
 
 @with_keywords
@@ -56,18 +57,17 @@ def quantile(proba: Any, q: float | Sequence[float], **keywords: Unpack[Keywords
     >>> quantile([[0.1, 0.2, 0.3, 0.4]], [0.1, 0.5, 0.9])
     array([[0, 2, 3]])
     """
-    return per_row(quantile_figure, (q,), None, proba, keywords)
+    return per_row(quantile_step, (q,), None, proba, keywords)
 
 
-def quantile_figure(_: Context, q: Any) -> Figure:
+def quantile_step(_: Context, q: Any) -> Step:
     levels = finite_numbers(q, "q")
     if levels.ndim > 1 or levels.size == 0 or not ((levels > 0) & (levels < 1)).all():
         raise ValueError(
             mention("q") + f" must be a number or a sequence of numbers with 0 < q < 1, not {q!r}"
         )
-    return Figure(
-        QUANTILE, np.maximum(levels, _LEAST_LEVEL), levels.tolist() if levels.ndim else None
-    )
+    entries = levels.tolist() if levels.ndim else None
+    return Step(QUANTILE, np.maximum(levels, _LEAST_LEVEL), entries)
 
 
 @with_keywords
@@ -81,11 +81,11 @@ def interval(proba: Any, coverage: float | None = None, **keywords: Unpack[Keywo
     >>> interval([[0.04, 0.16, 0.5, 0.25, 0.05]], 0.9)
     array([[1, 4]])
     """
-    return per_row(interval_figure, (coverage,), None, proba, keywords)
+    return per_row(interval_step, (coverage,), None, proba, keywords)
 
 
-def interval_figure(context: Context, coverage: Any = None) -> Figure:
-    tail = context.calibration and context.calibration.tail
+def interval_step(context: Context, coverage: Any = None) -> Step:
+    tail = None if context.calibration is None else context.calibration.tail
     if tail is None and coverage is None:
         raise TypeError(
             "an interval needs " + keyword("coverage") + ", or a calibration with a guarantee"
@@ -100,4 +100,4 @@ def interval_figure(context: Context, coverage: Any = None) -> Figure:
             + keyword("coverage")
             + ", or calibrate for that coverage"
         )
-    return Figure(INTERVAL, tail, ["lower", "upper"])
+    return Step(INTERVAL, tail, ["lower", "upper"])

@@ -8,13 +8,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from .._backends import statistics
+from .._backends.plan import Step
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure, check_table_size, finite_numbers
+from .._engine.request import Context, check_table_size, finite_numbers
 from .._errors import brief, keyword, mention
 from .._intake.frames import axis_names
 from .._intake.scale import indices_named, named_order
 from .calling import Decisions, Scores, per_row
-from .decisions import mode_figure, ord_map_figure
+from .decisions import mode_step, ord_map_step
 
 _RISKS = {
     "absolute": statistics.ABSOLUTE_RISK,
@@ -33,19 +34,19 @@ def bayes_decision(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Decis
     >>> bayes_decision([[0.8, 0.2]], [[0, 1], [10, 0]])
     array([1])
     """
-    return per_row(bayes_decision_figure, (loss,), None, proba, keywords)
+    return per_row(bayes_decision_step, (loss,), None, proba, keywords)
 
 
-def bayes_decision_figure(context: Context, loss: Any = "absolute") -> Figure:
+def bayes_decision_step(context: Context, loss: Any = "absolute") -> Step:
     if isinstance(loss, str):
         if _named(loss) == "squared":
-            return Figure(statistics.NEAREST_TO_MEAN, context.positions)
-        return (ord_map_figure if loss == "absolute" else mode_figure)(context)
+            return Step(statistics.NEAREST_TO_MEAN, context.positions)
+        return (ord_map_step if loss == "absolute" else mode_step)(context)
     # The same decisions, from sums that cannot cancel: a relative tolerance then finds ties.
     # A power of two keeps them from overflowing, and as far as can be from underflowing.
     table = _matrix(context, loss)
     scaled = np.ldexp(table, 1000 - np.frexp(abs(table).max())[1])
-    return Figure(statistics.LEAST_RISK, scaled - scaled.min(axis=1, keepdims=True))
+    return Step(statistics.LEAST_RISK, scaled - scaled.min(axis=1, keepdims=True))
 
 
 @with_keywords
@@ -57,13 +58,13 @@ def expected_loss(proba: Any, loss: Any, **keywords: Unpack[Keywords]) -> Scores
     >>> expected_loss([[0.5, 0.25, 0.25]], "absolute")
     array([[0.75, 0.75, 1.25]])
     """
-    return per_row(expected_loss_figure, (loss,), None, proba, keywords)
+    return per_row(expected_loss_step, (loss,), None, proba, keywords)
 
 
-def expected_loss_figure(context: Context, loss: Any = "absolute") -> Figure:
+def expected_loss_step(context: Context, loss: Any = "absolute") -> Step:
     if isinstance(loss, str):
-        return Figure(_RISKS[_named(loss)], context.positions, "classes")
-    return Figure(statistics.RISK, _matrix(context, loss), "classes")
+        return context.step_by_class(_RISKS[_named(loss)], context.positions)
+    return context.step_by_class(statistics.RISK, _matrix(context, loss))
 
 
 def _named(loss: str) -> str:

@@ -8,9 +8,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._backends.plan import Step
 from .._backends.statistics import EXCEEDANCE, MEAN, PROBABILITIES, VARIANCE
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure
+from .._engine.request import Context
 from .._errors import brief, mention
 from .._intake.column import is_real
 from .._intake.scale import label_list
@@ -28,11 +29,11 @@ def to_proba(x: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> to_proba([[0.75, 0.25]], kind="survival")
     array([[0.25, 0.5 , 0.25]])
     """
-    return per_row(to_proba_figure, (), None, x, keywords)
+    return per_row(to_proba_step, (), None, x, keywords)
 
 
-def to_proba_figure(_: Context) -> Figure:
-    return Figure(PROBABILITIES, axis="classes")
+def to_proba_step(context: Context) -> Step:
+    return context.step_by_class(PROBABILITIES)
 
 
 @with_keywords
@@ -42,17 +43,17 @@ def mean(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> mean([[0.25, 0.25, 0.5]], classes=[1, 2, 5])
     array([3.25])
     """
-    return per_row(mean_figure, (), None, proba, keywords)
+    return per_row(mean_step, (), None, proba, keywords)
 
 
-def mean_figure(context: Context) -> Figure:
+def mean_step(context: Context) -> Step:
     if context.values is not None:
-        return Figure(MEAN, context.values)
+        return Step(MEAN, context.values)
     classes = context.scale.classes
     values = np.array(classes, float) if _are_numbers(classes) else context.positions
     if not np.isfinite(values).all():
         raise ValueError(f"the classes {brief(classes)} have no finite mean")
-    return Figure(MEAN, values)
+    return Step(MEAN, values)
 
 
 def _are_numbers(classes: Sequence[Any]) -> bool:
@@ -72,12 +73,12 @@ def variance(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> variance([[0.5, 0, 0.5]], values=[0, 1, 4])
     array([4.])
     """
-    return per_row(variance_figure, (), None, proba, keywords)
+    return per_row(variance_step, (), None, proba, keywords)
 
 
-def variance_figure(context: Context) -> Figure:
-    values = mean_figure(context).parameters
-    return Figure(VARIANCE, values - values.min())
+def variance_step(context: Context) -> Step:
+    values = mean_step(context).parameters
+    return Step(VARIANCE, values - values.min())
 
 
 @with_keywords
@@ -89,10 +90,10 @@ def exceedance(proba: Any, at_least: Any, **keywords: Unpack[Keywords]) -> Score
     >>> exceedance([[0.5, 0.5, 1e-30]], [1, 2])
     array([[5.e-01, 1.e-30]])
     """
-    return per_row(exceedance_figure, (at_least,), None, proba, keywords)
+    return per_row(exceedance_step, (at_least,), None, proba, keywords)
 
 
-def exceedance_figure(context: Context, at_least: Any) -> Figure:
+def exceedance_step(context: Context, at_least: Any) -> Step:
     classes = context.scale.classes
     index = {label: position for position, label in enumerate(classes)}
     sized = getattr(at_least, "ndim", hasattr(at_least, "__len__"))
@@ -103,4 +104,4 @@ def exceedance_figure(context: Context, at_least: Any) -> Figure:
         raise ValueError(
             mention("at_least") + f" must be among the classes {brief(classes)}, not {at_least!r}"
         )
-    return Figure(EXCEEDANCE, [index[label] for label in wanted], None if one else wanted)
+    return Step(EXCEEDANCE, [index[label] for label in wanted], None if one else wanted)

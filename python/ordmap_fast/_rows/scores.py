@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._backends.plan import Step
 from .._backends.statistics import BRIER, CRPS, ENTROPY, LOG_LOSS
 from .._engine.keywords import Keywords, check_flag, with_keywords
-from .._engine.request import Context, Figure, by_class, one_number
+from .._engine.request import Context, by_class, one_number
 from .._errors import mention
 from .calling import Scores, per_row, required
 
@@ -34,10 +35,10 @@ def crps(
     """
     plain = normalize is False and threshold_weights is None
     arguments = () if plain else (normalize, threshold_weights)
-    return per_row(crps_figure, arguments, required(y_true, "crps"), proba, keywords)
+    return per_row(crps_step, arguments, required(y_true, "crps"), proba, keywords)
 
 
-def crps_figure(context: Context, normalize: bool = False, threshold_weights: Any = None) -> Figure:
+def crps_step(context: Context, normalize: bool = False, threshold_weights: Any = None) -> Step:
     check_flag(normalize, "normalize")
     weights = np.diff(context.positions)
     if threshold_weights is not None:
@@ -50,7 +51,7 @@ def crps_figure(context: Context, normalize: bool = False, threshold_weights: An
                 f" threshold between {context.size} classes, not {given.tolist()}"
             )
         weights *= given
-    return Figure(CRPS, weights / context.positions[-1] if normalize else weights)
+    return Step(CRPS, weights / context.positions[-1] if normalize else weights)
 
 
 @with_keywords
@@ -60,11 +61,11 @@ def brier(y_true: Any, proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> brier([2], [[0.25, 0.25, 0.5]])
     array([0.375])
     """
-    return per_row(brier_figure, (), required(y_true, "brier"), proba, keywords)
+    return per_row(brier_step, (), required(y_true, "brier"), proba, keywords)
 
 
-def brier_figure(_: Context) -> Figure:
-    return Figure(BRIER)
+def brier_step(_: Context) -> Step:
+    return Step(BRIER)
 
 
 @with_keywords
@@ -76,13 +77,13 @@ def log_loss(y_true: Any, proba: Any, eps: float = 0, **keywords: Unpack[Keyword
     >>> log_loss([1], [[0, -2000]], kind="logits")
     array([2000.])
     """
-    return per_row(log_loss_figure, (eps,), required(y_true, "log_loss"), proba, keywords)
+    return per_row(log_loss_step, (eps,), required(y_true, "log_loss"), proba, keywords)
 
 
-def log_loss_figure(_: Context, eps: float = 0) -> Figure:
+def log_loss_step(_: Context, eps: float = 0) -> Step:
     if not 0 <= one_number(eps, "eps") < 1:
         raise ValueError(mention("eps") + f" must be at least 0 and below 1, not {eps!r}")
-    return Figure(LOG_LOSS, -math.log(eps) if eps else math.inf)
+    return Step(LOG_LOSS, -math.log(eps) if eps else math.inf)
 
 
 @with_keywords
@@ -92,10 +93,10 @@ def entropy(proba: Any, base: float = 2, **keywords: Unpack[Keywords]) -> Scores
     >>> entropy([[0.25, 0.25, 0.5]])
     array([1.5])
     """
-    return per_row(entropy_figure, (base,), None, proba, keywords)
+    return per_row(entropy_step, (base,), None, proba, keywords)
 
 
-def entropy_figure(_: Context, base: float = 2) -> Figure:
+def entropy_step(_: Context, base: float = 2) -> Step:
     if not one_number(base, "base") > 1:
         raise ValueError(mention("base") + f" must be a finite number above 1, not {base!r}")
-    return Figure(ENTROPY, 1 / math.log(base))
+    return Step(ENTROPY, 1 / math.log(base))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+from .._backends.plan import Step
 from .._backends.statistics import IS_UNIMODAL, PROJECT_UNIMODAL, UNIMODALITY_DEVIATION
 from .._engine.keywords import Keywords, with_keywords
-from .._engine.request import Context, Figure
+from .._engine.request import Context
 from .calling import Flags, Scores, per_row
 
 
@@ -20,11 +21,11 @@ def unimodality_deviation(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> unimodality_deviation([[0.25, 0.5, 0.25], [0.5, 0, 0.5]]).round(4)
     array([0.    , 0.3536])
     """
-    return per_row(unimodality_deviation_figure, (), None, proba, keywords)
+    return per_row(unimodality_deviation_step, (), None, proba, keywords)
 
 
-def unimodality_deviation_figure(_: Context) -> Figure:
-    return Figure(UNIMODALITY_DEVIATION)
+def unimodality_deviation_step(_: Context) -> Step:
+    return Step(UNIMODALITY_DEVIATION)
 
 
 @with_keywords
@@ -36,11 +37,11 @@ def project_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Scores:
     >>> project_unimodal([[0.5, 0, 0.5]])
     array([[0.5 , 0.25, 0.25]])
     """
-    return per_row(project_unimodal_figure, (), None, proba, keywords)
+    return per_row(project_unimodal_step, (), None, proba, keywords)
 
 
-def project_unimodal_figure(_: Context) -> Figure:
-    return Figure(PROJECT_UNIMODAL, axis="classes")
+def project_unimodal_step(context: Context) -> Step:
+    return context.step_by_class(PROJECT_UNIMODAL)
 
 
 @with_keywords
@@ -50,8 +51,8 @@ def is_unimodal(proba: Any, **keywords: Unpack[Keywords]) -> Flags:
     >>> is_unimodal([[0.4, 0.4, 0.2], [0.4, 0.2, 0.4]])
     array([ True, False])
     """
-    return per_row(is_unimodal_figure, (), None, proba, keywords)
+    return per_row(is_unimodal_step, (), None, proba, keywords)
 
 
-def is_unimodal_figure(_: Context) -> Figure:
-    return Figure(IS_UNIMODAL)
+def is_unimodal_step(_: Context) -> Step:
+    return Step(IS_UNIMODAL)

@@ -206,7 +206,7 @@ def _tallies(
     plan: Plan, listed: tuple[bool, ...], numbers: _Buffer, wholes: _Buffer
 ) -> list[Adding]:
     tallies, before, lists, held = [], 0, 0, 0
-    for (axes, terms), is_listed in zip(plan.tallies if listed else (), listed, strict=True):
+    for (_, axes, terms, _), is_listed in zip(plan.tallies if listed else (), listed, strict=True):
         bins = [(r, -1 if scale == 1 else numbers.put(scale), size) for r, scale, size in axes]
         outer, inner, *_ = *bins, (0, 0, 1), (0, 0, 1)
         holds = not (axes or is_listed) and held + len(terms) <= _MOST_HELD

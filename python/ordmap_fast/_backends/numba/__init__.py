@@ -45,10 +45,9 @@ class _Kernel(BlockKernel):
         """The reading, the steps and the numbers that `sweep` takes."""
         plan, kind = self.plan, self.plan.reading.kind
         stages = [] if plan.map is None else [(calibrate, plan.map, 0, False)]
-        for statistic, parameters, outputs in plan.steps:
-            stages += [
-                (getattr(statistics, statistic.name), parameters, outputs, statistic.labelled)
-            ]
+        for step in plan.steps:
+            function = getattr(statistics, step.statistic.name)
+            stages.append((function, step.parameters, step.outputs, step.statistic.labelled))
         steps, taken, line = [], 0, 0
         for stage, numbers, outputs, labelled in stages:
             steps += [(address(stage), taken, taken + len(numbers), line, line + outputs, labelled)]
