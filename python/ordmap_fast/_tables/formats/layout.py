@@ -5,6 +5,7 @@ import re
 from statistics import mode
 from typing import NamedTuple
 
+from ..._errors import keyword
 from . import quotes
 
 # Commas come last: they also split a file whose numbers have decimal commas into even rows.
@@ -48,14 +49,16 @@ def find_layout(lines: list[str], options: TextOptions) -> TextLayout:
         lines, options.separator or " ", options
     )
     if best is None:
-        raise ValueError("no table of two or more columns was found: pass --separator")
+        raise ValueError("no table of two or more columns was found: pass " + keyword("separator"))
     if best.doubt:
         raise ValueError(f"line {best.header_end}: {best.doubt}")
     if options.skip_lines is None and _may_be_data(best.header, best.rows):
         raise ValueError(
             f"line {best.header_end} holds numbers, and no header above it names all"
-            f" {len(best.header)} columns: pass --no-header, or if that line is the header,"
-            f" --skip-lines {best.header_end - 1}"
+            f" {len(best.header)} columns: pass "
+            + keyword("no_header", True)
+            + ", or if that line is the header, "
+            + keyword("skip_lines", best.header_end - 1)
         )
     return best
 

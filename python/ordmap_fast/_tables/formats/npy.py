@@ -8,13 +8,14 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from ..._errors import keyword
 from .batch_size import rows_per_batch
 from .part import Batches, Part, ReadRequest
 
 LONGEST_HEADER = 1 << 20
 WIDEST_MATRIX = 1 << 16
 """No scale is longer, and a column of its own for each number is slow to make."""
-OTHER_OUTPUT = "write Parquet, or choose other columns with --keep"
+OTHER_OUTPUT = "write Parquet, or choose other columns with " + keyword("keep")
 
 
 def open_part(path: Path) -> Part:
@@ -89,7 +90,7 @@ def _header(dtype: np.dtype, count: int) -> bytes:
     except ValueError as error:
         raise ValueError(
             f".npy cannot hold the names of these {len(descr):,} columns, as its header has room"
-            f" for 10,000 Latin-1 characters: {OTHER_OUTPUT}"
+            f" for 10,000 Latin-1 characters: " + OTHER_OUTPUT
         ) from error
     return header.getvalue()
 
@@ -98,6 +99,6 @@ def _number_type(field: pa.Field) -> np.dtype:
     dtype = pa.array([], field.type).to_numpy(zero_copy_only=False).dtype
     if dtype.kind not in "biuf":
         raise ValueError(
-            f".npy cannot hold column {field.name!r}, of type {field.type}: {OTHER_OUTPUT}"
+            f".npy cannot hold column {field.name!r}, of type {field.type}: " + OTHER_OUTPUT
         )
     return dtype

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..._errors import keyword
 from ...extras import needs_extra
 from .part import leaves_of
 
@@ -45,7 +46,7 @@ def printable(batch: pa.RecordBatch, form: str = "CSV") -> pa.RecordBatch:
         except ValueError as error:
             raise ValueError(
                 f"{form} cannot hold column {field.name!r}, {error}: write Parquet, or choose other"
-                " columns with --keep"
+                " columns with " + keyword("keep")
             ) from error
     return pa.record_batch(columns, batch.schema.names)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..._errors import keyword
 from .batch_size import batch_bytes
 
 LONGEST_CELL = 128 << 20
@@ -20,8 +21,8 @@ INSIDE = r'(?:[^"]++|"")*+'
 ESCAPED_INSIDE = r'(?:[^"\\]++|\\(?s:.))*+'
 LEFT_OPEN = re.compile(rf'"{INSIDE}\Z')
 NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", re.IGNORECASE)
-LITERAL_CURE = "if quotes are part of the text, pass --quotes literal"
-ESCAPED_CURE = f"if a backslash escapes quotes, as in Spark, pass --quotes escaped; {LITERAL_CURE}"
+LITERAL_CURE = "if quotes are part of the text, pass " + keyword("quotes", "literal")
+ESCAPED_CURE = "if a backslash escapes quotes, as in Spark, pass " + keyword("quotes", "escaped")
 
 
 class Lines(NamedTuple):
@@ -56,7 +57,7 @@ def are_literal(header: Lines, rows: Lines, separator: str, width: int, enclosin
         if refused and not may_be_literal:
             break
     if refused:
-        raise ValueError(f"line {refused.line}: {refused.cause}")
+        raise ValueError(f"line {refused.line}: " + refused.cause)
     return False
 
 
@@ -65,7 +66,7 @@ def checked_blocks(
 ) -> Iterator[tuple[str, bool]]:
     """Whole rows of about `size` characters, and whether their quotes are text.
 
-    `given` is the value of --quotes. Escaped quotes come back doubled.
+    `given` is the value of `quotes`. Escaped quotes come back doubled.
     """
     (line, file), literal, enclosed = rows, given == "literal", False
     inside = ESCAPED_INSIDE if given == "escaped" else INSIDE
@@ -81,7 +82,7 @@ def checked_blocks(
             names, own = (Lines(n, io.StringIO(text, None)) for n, text in (header, (line, block)))
             literal = are_literal(names, own, separator, width, enclosing=given is not None)
             if literal and enclosed:
-                raise ValueError(f"quotes enclose cells only up to line {line}: {LITERAL_CURE}")
+                raise ValueError(f"quotes enclose cells only up to line {line}: " + LITERAL_CURE)
             enclosed = not literal
         line += block.count("\n")
         yield block, literal
@@ -123,14 +124,14 @@ def _doubts(lines: Lines, separator: str, width: int, strict: bool) -> Iterator[
                 start = _beginning(block, at, edge)
                 cause = f"the quote before {start!r} is never closed at the end of a cell"
                 escapes = '\\"' in block[at : at + 1000]
-                cure = ESCAPED_CURE if escapes else LITERAL_CURE
-                yield Doubt(line, f"{cause}: {cure}", is_stray=True)
+                cure = ESCAPED_CURE + "; " + LITERAL_CURE if escapes else LITERAL_CURE
+                yield Doubt(line, f"{cause}: " + cure, is_stray=True)
                 return
             if _are_rows(_lines_around(cell), separator, width):
                 start = _beginning(block, at, edge)
                 cause = f"the quote before {start!r} makes one cell of lines that look like rows"
-                cure = f"{LITERAL_CURE}; if not, --quotes enclosing"
-                yield Doubt(line, f"{cause}: {cure}", is_stray=False)
+                cure = LITERAL_CURE + "; if not, " + keyword("quotes", "enclosing")
+                yield Doubt(line, f"{cause}: " + cure, is_stray=False)
             at = cell.end()
         line += block.count("\n", counted)
 
