@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import re
 from pathlib import Path
@@ -8,7 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ordmap_fast._tables.formats import delimited, plain_lines, quotes
+from ordmap_fast._tables.formats import lines, plain_lines
+from ordmap_fast._tables.formats.by_suffix import FORMATS
+from ordmap_fast._tables.formats.layout import TextOptions
+from ordmap_fast._tables.formats.part import ReadRequest
 
 CLEAN = """\
 id,name,grade,p_None,p_Mild,p_Severe
@@ -82,8 +86,8 @@ def test_a_count_with_two_readings_needs_the_decimal_mark(run):
 @pytest.mark.parametrize("quote", ['"', ""])
 @pytest.mark.parametrize("count", [1, 3, 300])
 def test_r_gives_no_name_to_its_row_names(run, load, small_batches, mark, quote, count):
-    lines = ["'y' 'p0' 'p1'", *(f"'{i}' 'b' 0.25 0.75" for i in range(count))]
-    Path("in.csv").write_text("\n".join(lines).replace("'", quote).replace(" ", mark))
+    rows = ["'y' 'p0' 'p1'", *(f"'{i}' 'b' 0.25 0.75" for i in range(count))]
+    Path("in.csv").write_text("\n".join(rows).replace("'", quote).replace(" ", mark))
     run("score in.csv -o out.parquet --label y --classes a,b --proba p0,p1")
     assert load("out.parquet")[""].to_pylist() == [str(i) for i in range(count)]
     assert load("out.parquet")["crps"].to_pylist() == [0.0625] * count
@@ -123,7 +127,7 @@ def test_a_cell_may_be_longer_than_a_block(run, load, small_batches, row, note):
 
 
 def test_a_row_beyond_the_longest_is_refused(run, small_batches, monkeypatch):
-    monkeypatch.setattr(quotes, "LONGEST_CELL", 1000)
+    monkeypatch.setattr(lines, "LONGEST_ROW", 1000)
     Path("in.csv").write_text(f"note,p0,p1\n{'x' * 9000},.25,.75\n")
     assert "a row is longer than" in run.fails("evaluate in.csv")
 
@@ -200,13 +204,12 @@ def test_the_fast_reader_agrees_with_the_general_one(run, small_batches, monkeyp
     monkeypatch.setattr(plain_lines, "_cells", lambda *a: blocks.append(a) or cells(*a))
     fast = list(outcomes())
     assert len(blocks) >= 9
-    monkeypatch.setattr(delimited, "_is_large", lambda path: False)
+    monkeypatch.setattr(plain_lines, "rows_of", lambda *arguments: None)
     assert fast == list(outcomes())
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
-def test_an_empty_last_line_may_begin_a_block(run, small_batches, monkeypatch, name):
-    monkeypatch.setattr(delimited, "_is_large", lambda path: True)
+def test_an_empty_last_line_may_begin_a_block(run, small_batches, name):
     for rows in range(98, 104):
         with pa.output_stream(name) as file:
             file.write(b"p0,p1\n" + b"0.25,0.75\n" * rows + b"\n")
@@ -292,3 +295,68 @@ def test_a_tsv_may_enclose_its_cells(run, load, monkeypatch, quoting):
 def test_a_stray_quote_late_in_a_large_file_gets_its_line(run, small_batches):
     write_notes("in.csv", ["plain"] * 500 + ['"so bad', "ok"])
     assert "line 502: the quote before 'so bad'" in run.fails("evaluate in.csv")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_through_blocks_of_every_kind(run, small_batches, end):
+    rows = ["a,0.5,0.5"] * 300 + ['"two\nlines",0.5,0.5', ""] * 100 + ["a,0.5,0.5"] * 300
+    text = "\n".join(["Title", "note,p0,p1", *rows, '"open,0.5,0.5\n'])
+    Path("in.csv").write_bytes(text.replace("\n", end).encode())
+    assert "line 903: the quote before 'open'" in run.fails("evaluate in.csv")
+
+
+def test_a_late_stray_quote_makes_the_early_quotes_of_a_file_text(run, load, small_batches):
+    notes = ['"Wow"', *["plain"] * 500, 'a 12" record']
+    write_notes("in.tsv", notes)
+    run("score in.tsv -o out.parquet")
+    assert load("out.parquet")["note"].to_pylist() == notes
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_no_size_of_a_block_changes_the_cells(run, load, monkeypatch, end, encoding):
+    notes = ["é", f'a{end}"b"{end}', "c,d", "plain", end + end] * 3
+    with open("in.csv", "w", newline="", encoding=encoding) as file:
+        rows = [["note", "p0", "p1"], *([note, 0.25, 0.75] for note in notes)]
+        csv.writer(file, lineterminator=end).writerows(rows)
+    for size in range(16, 64, 4):
+        monkeypatch.setenv("ORDMAP_BATCH_BYTES", str(size))
+        run(f"score in.csv -o out.parquet --encoding {encoding}")
+        assert load("out.parquet")["note"].to_pylist() == notes
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("in.dat", "--format csv.gz"), ("in.csv.gz", "--format csv"), ("in.csv", "")],
+)
+def test_compressed_text_is_read_under_any_name(run, name, flags):
+    Path(name).write_bytes(gzip.compress(CLEAN.encode()))
+    run(f"score {name} {flags} -o out.csv {FLAGS}")
+    assert Path("out.csv").read_bytes().decode() == SCORED
+
+
+def test_the_share_read_rises_through_a_file(tmp_path, small_batches):
+    path = tmp_path / "in.csv"
+    path.write_text("p0,p1\n" + "0.25,0.75\n" * 10_000)
+    part = FORMATS["csv"].open_part(path, TextOptions())
+    shares = [share for _, share in part.read(ReadRequest(["p0"]))]
+    assert shares == sorted(shares)
+    assert shares[len(shares) // 2] == pytest.approx(0.5, abs=0.1)
+    assert shares[-1] == 1
+
+
+def test_a_cure_names_a_keyword_in_python(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text('note,p0,p1\n"Great" film,0,1\n')
+    request = ReadRequest(["note"])
+    with pytest.raises(ValueError, match='pass quotes="literal"'):
+        list(FORMATS["csv"].open_part(path, TextOptions()).read(request))
+    ((rows, _),) = FORMATS["csv"].open_part(path, TextOptions(quotes="literal")).read(request)
+    assert rows["note"].to_pylist() == ['"Great" film']
+
+
+def test_an_open_quote_in_the_header_takes_no_rows(run):
+    rows = "0.5\t0.5\t7\n" * 300
+    Path("in.tsv").write_text(f'p0\tp1\t"size\n{rows}0.5\t0.5\t12"\n{rows}')
+    assert "line 1: the quote before 'size'" in run.fails("evaluate in.tsv")
+    assert run.report("in.tsv --quotes literal")["n"] == 601

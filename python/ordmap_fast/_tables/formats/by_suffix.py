@@ -8,7 +8,8 @@ from typing import BinaryIO, NamedTuple
 import pyarrow as pa
 
 from ..._errors import keyword, mention
-from . import delimited, ipc, json_lines, npy, parquet
+from . import byte_source, delimited, ipc, json_lines, npy, parquet
+from .byte_source import ByteSource
 from .layout import TextOptions
 from .part import Opener, Part
 
@@ -23,15 +24,28 @@ class Format(NamedTuple):
     """Where the format can be read from start to end."""
 
 
-def _text(separator: str, compressed: bool) -> Format:
+def _text_format(
+    open_source: Callable[[ByteSource, TextOptions], Part],
+    write: Callable[[BinaryIO, pa.Schema, Iterable[pa.RecordBatch]], None],
+    separator: str | None,
+    compressed: bool,
+) -> Format:
+    def open_part(path: Path, options: TextOptions) -> Part:
+        return open_source(byte_source.of_file(path, options.encoding), options)
+
+    def open_stream(path: Path, open_bytes: Opener, options: TextOptions) -> Part:
+        return open_source(byte_source.of_stream(path, open_bytes, options.encoding), options)
+
+    return Format(open_part, write, separator, None if compressed else open_stream)
+
+
+def _delimited(separator: str, compressed: bool) -> Format:
     def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
         from . import delimited_output  # It imports Polars, which is slow.
 
         delimited_output.write(file, schema, batches, separator=separator, compressed=compressed)
 
-    return Format(
-        delimited.open_part, write, separator, None if compressed else delimited.open_stream
-    )
+    return _text_format(delimited.open_source, write, separator, compressed)
 
 
 def _json(compressed: bool) -> Format:
@@ -47,10 +61,10 @@ _ARROW = Format(lambda path, _: ipc.open_part(path), ipc.write)
 
 FORMATS = {
     "parquet": _PARQUET,
-    "csv": _text(",", compressed=False),
-    "csv.gz": _text(",", compressed=True),
-    "tsv": _text("\t", compressed=False),
-    "tsv.gz": _text("\t", compressed=True),
+    "csv": _delimited(",", compressed=False),
+    "csv.gz": _delimited(",", compressed=True),
+    "tsv": _delimited("\t", compressed=False),
+    "tsv.gz": _delimited("\t", compressed=True),
     "jsonl": _json(compressed=False),
     "jsonl.gz": _json(compressed=True),
     "arrow": _ARROW,

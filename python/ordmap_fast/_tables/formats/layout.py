@@ -42,7 +42,6 @@ class TextLayout(NamedTuple):
 def find_layout(lines: list[str], options: TextOptions) -> TextLayout:
     if not any(line.strip() for line in lines):
         raise ValueError("the file is empty")
-    lines[0] = lines[0].removeprefix("\ufeff")
     csv.field_size_limit(2**31 - 1)
     # Spaces come only when nothing else splits the lines, since any text has them.
     best = _best_layout(lines, options.separator or SEPARATORS, options) or _best_layout(

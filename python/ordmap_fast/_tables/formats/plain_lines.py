@@ -1,12 +1,8 @@
-"""The fast way through a CSV file: as far as it has no quotes, no gaps and no odd numbers.
+"""The fast way through a block of CSV that has no quotes, no gaps and no odd numbers.
 
-A line is then a row, so blocks need no scan for quotes, numbers are parsed as they are split, and
-a row can be copied as one piece. Nothing is ever refused here: the reader stops at the first block
-that it has doubts about, and the general reader goes on from that line.
+A line is then a row, numbers are parsed as they are split, and a row can be copied as one piece.
+Nothing is ever refused here: a block that gives any doubt is left to Arrow's reader.
 """
-
-from collections.abc import Iterator
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -18,32 +14,10 @@ with needs_extra("tables"):
     import polars as pl
 
 
-def read(
-    file: BinaryIO, names: list[str], separator: str, skip: int, size: int, request: ReadRequest
-) -> Iterator[tuple[pa.RecordBatch, int]]:
-    """A batch for about every `size` bytes after `skip` lines, with the offset of its end.
-
-    An empty batch comes last if the whole file was read.
-    """
-    offset = 0
-    for _ in range(skip):
-        line = file.readline(size)
-        if not line.endswith(b"\n") or b"\r" in line[:-2]:
-            return
-        offset += len(line)
-    while block := _next_block(file, size):
-        rows = rows_of(block, names, separator, request) if len(block) < 2 * size else None
-        if rows is None:
-            return
-        offset += len(block)
-        yield rows, offset
-    yield pa.record_batch({}), offset
-
-
 def rows_of(
     block: bytes, names: list[str], separator: str, request: ReadRequest
 ) -> pa.RecordBatch | None:
-    """The rows of whole lines, or None if there is any doubt."""
+    """Return the rows of lines without quotes, or None if there is any doubt."""
     whole_lines = request.separator == separator and request.copied == names
     as_typed = [] if whole_lines or request.separator is None else request.copied
     numbers = request.numbers.difference(as_typed)
@@ -58,21 +32,8 @@ def rows_of(
     return pa.record_batch(columns)
 
 
-def _next_block(file: BinaryIO, size: int) -> bytes:
-    """`size` bytes and the rest of their last line, of which at most as many again."""
-    if not file.seekable():
-        return file.read(size) + file.readline(size)
-    start = file.tell()
-    file.seek(start + size)
-    rest = len(file.readline(size))
-    file.seek(start)
-    return file.read(size + rest)
-
-
 def _cells(block: bytes, separator: str, schema: dict) -> pl.DataFrame | None:
-    """The block's table, if it is sure that the general reader would find the same one."""
-    if b'"' in block:
-        return None
+    """The block's table, if it is sure that Arrow's reader would find the same one."""
     text = np.frombuffer(block, np.uint8)
     if b"\r" in block and ((text[:-1] == ord("\r")) & (text[1:] != ord("\n"))).any():
         return None
