@@ -113,7 +113,7 @@ def test_json_lines_may_bring_keys_and_fractions_late(run, small_batches):
     write_lines("in.jsonl", [first] * 100 + [last])
     run("score in.jsonl --proba p -o out.jsonl")
     scored = list(map(json.loads, Path("out.jsonl").read_text("utf-8").splitlines()))
-    assert scored[0] == first | {"tags": None, "ord_map": 0, "unimodality_deviation": 0}
+    assert scored[0] == first | {"ord_map": 0, "unimodality_deviation": 0}
     assert scored[100] == last | {"ord_map": 1, "unimodality_deviation": 0}
     error = run.fails("evaluate - --format jsonl --proba p", Path("in.jsonl").read_bytes())
     assert "save it as a file" in error

@@ -1,7 +1,6 @@
 """Which reader and writer a file's name calls for."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -49,11 +48,12 @@ def _delimited(separator: str, compressed: bool) -> Format:
 
 
 def _json(compressed: bool) -> Format:
-    return Format(
-        lambda path, _: json_lines.open_part(path, compressed),
-        partial(json_lines.write, compressed=compressed),
-        open_stream=None if compressed else lambda path, own, _: json_lines.open_stream(path, own),
-    )
+    def write(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+        from . import json_output  # It imports Polars, which is slow.
+
+        json_output.write(file, batches, compressed=compressed)
+
+    return _text_format(lambda source, _: json_lines.open_source(source), write, None, compressed)
 
 
 _PARQUET = Format(lambda path, _: parquet.open_part(path), parquet.write)

@@ -14,7 +14,7 @@ Opener = Callable[[bool], BinaryIO]
 """Opens a stream from its start, given whether that is for the last time."""
 
 LINES = "\0lines"
-"""The name of a column that holds whole lines of a CSV file."""
+"""The name of a column that holds whole lines of a CSV or JSON Lines file."""
 
 
 @dataclass(frozen=True)
