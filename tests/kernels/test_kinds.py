@@ -191,7 +191,7 @@ def test_a_quantile_of_cumulative_values_is_the_same_in_any_batch(
 )
 def test_bad_cumulative_values_are_found_among_many(build, dtype, kind, good, bad):
     x = np.tile(np.array(good, dtype), (1000, 1))
-    assert (om.ord_map(x, kind=kind) == 1).all()
+    assert (om.ord_map(x, kind=kind, classes=range(3)) == 1).all()
     for row in bad:
         x[700] = row
         with pytest.raises(om.RowError) as error:
