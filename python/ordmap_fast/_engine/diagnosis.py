@@ -104,6 +104,7 @@ def _fault(values: np.ndarray, reading: Reading) -> Fault:
 
 def _mass_fault(values: np.ndarray, reading: Reading) -> Fault:
     logits, weights = keyword("kind", "logits"), keyword("kind", "weights")
+    cure: str
     negative = values < (NEGATIVE_FLOOR if reading.kind == "proba" else 0)
     if (values == np.inf).any():
         return "has an infinite value", _first(values == np.inf)
@@ -118,7 +119,6 @@ def _mass_fault(values: np.ndarray, reading: Reading) -> Fault:
     if total == 0:
         return "sums to 0: it gives no class any probability; " + _PROPAGATE, None
     steps = np.diff(values)
-    cure: str
     may_be_odds = values.min() > 1 and 0.95 <= (1 / values).sum() <= 1.25  # With a margin.
     or_odds = f"; or if they are decimal odds, {_FROM_ODDS}" if may_be_odds else ""
     cure: str
