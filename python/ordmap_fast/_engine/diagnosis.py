@@ -121,7 +121,6 @@ def _mass_fault(values: np.ndarray, reading: Reading) -> Fault:
     steps = np.diff(values)
     may_be_odds = values.min() > 1 and 0.95 <= (1 / values).sum() <= 1.25  # With a margin.
     or_odds = f"; or if they are decimal odds, {_FROM_ODDS}" if may_be_odds else ""
-    cure: str
     if abs(total - 100) <= 5:
         cure = "these look like percentages: pass " + weights + or_odds
     elif (values % 1 == 0).all():
