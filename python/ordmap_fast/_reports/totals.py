@@ -109,7 +109,7 @@ class PostponedTotals(Totals):
         return self._added_up().tables
 
     @property
-    def keys(self) -> Mapping[Any, np.ndarray]:  # type: ignore[override]
+    def keys(self) -> Mapping[Any, np.ndarray]:
         return self._added_up().keys
 
     @property

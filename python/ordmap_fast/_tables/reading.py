@@ -45,9 +45,9 @@ class Reading:
         self.weight = options.sample_weight
         self.keys, self._decimal = list(keys), options.decimal
         listed_in = _found(table, options.proba_labels, "proba_labels")
-        given = map(options.keywords.get, ("classes", "columns", "ignore_label"))
-        self.labels = labels = Labels(table, self.label, *given, brought)
-        self.keywords: Any = options.keywords | {
+        self.labels = labels = Labels(table, self.label, options.keywords, brought)
+        keywords: Any = options.keywords
+        self.keywords = keywords | {
             "classes": labels.classes,
             "columns": labels.columns,
             "ignore_label": labels.ignore_label,

@@ -1,10 +1,10 @@
 """Parts, read as one table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -101,7 +101,7 @@ class Table:
 
     def first(self, request: ReadRequest, found: Callable[[Batch], T | None]) -> T | None:
         """Read only until `found` makes something of a batch, and return that."""
-        with closing(self.batches(request)) as batches:  # type: ignore[type-var]
+        with closing(self.batches(request)) as batches:
             return next((each for each in map(found, batches) if each is not None), None)
 
     def head(self, names: Sequence[str]) -> pa.RecordBatch:
@@ -110,7 +110,7 @@ class Table:
         batch = self.first(ReadRequest(names), lambda batch: batch) if names else None
         return (batch or self.no_rows(names)).rows.select(names).slice(0, HEAD_ROWS)
 
-    def batches(self, request: ReadRequest) -> Iterator[Batch]:
+    def batches(self, request: ReadRequest) -> Generator[Batch, None, None]:
         """Yield the batches that have rows, with at least the columns requested."""
         nested = {name: self._nested[name][0] for name in request.all if name in self._nested}
         request = replace(request, names=[*request.names, *(path[0] for path in nested.values())])
@@ -142,10 +142,10 @@ class Table:
                 if self._progress is not None:
                     self._progress(bytes_read, total)
 
-        ahead = closing if self.path is None else read_ahead
+        ahead: Any = closing if self.path is None else read_ahead
         with (
-            ahead(self.batches(replace(request, is_final=True))) as batches,  # type: ignore[operator]
-            ahead((work(batch), batch.bytes_read) for batch in batches) as results,  # type: ignore[operator]
+            ahead(self.batches(replace(request, is_final=True))) as batches,
+            ahead((work(batch), batch.bytes_read) for batch in batches) as results,
         ):
             yield reporting(results)
 

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -32,8 +33,9 @@ IGNORED_WORD = -(2**53)
 class Labels:
     """The scale of a table, and how its column `name` is read, if it has labels.
 
-    `classes` and `columns` may each be one text, such as "1,2,3", as it is typed after an option.
-    Its items then take the type of the labels. `brought` is a calibration's scale, or a baseline's.
+    The keywords `classes` and `columns` may each be one text, such as "1,2,3", as it is typed after
+    an option. Its items then take the type of the labels.
+    `brought` is a calibration's scale, or a baseline's.
 
     Attributes:
         classes: The scale that was stated, if one was.
@@ -47,11 +49,10 @@ class Labels:
         self,
         table: Table,
         name: str | None,
-        classes: Any,
-        columns: Any,
-        ignore_label: Any,
+        keywords: Mapping[str, Any],
         brought: list[Any],
     ) -> None:
+        classes, columns, ignore_label = map(keywords.get, ("classes", "columns", "ignore_label"))
         self.name = name
         self._stored = None if name is None else _value_type(table.field(name).type)
         self._has_types = name is not None and table.parts[0].separator is None

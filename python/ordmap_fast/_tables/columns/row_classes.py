@@ -100,6 +100,7 @@ class RowClasses:
         return bool(named) and list(map(named[0].get, entries)) == self._order
 
     def _cure(self, batch: Batch, names: list[str]) -> str:
+        cure: str
         if all(cells.is_plain_list(batch.rows[name].type) for name in [*names, *self._proba]):
             cure = "pass " + keyword("proba_labels", names[0])
             cure += "" if self._scale else ", and " + NAME_THE_SCALE
