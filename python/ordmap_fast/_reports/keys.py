@@ -19,6 +19,8 @@ from .._intake.queries import refuse_query
 Keys = dict[Any, np.ndarray]
 """For each key column, each group's value."""
 
+_SIMPLE_TYPES = frozenset({str, bytes, int, type(None)})
+
 
 @dataclass(frozen=True)
 class Grouping:
@@ -61,8 +63,8 @@ def joined(
     if all(_same(own[name], other[name]) for name in own):
         return dict(own), np.arange(len(next(iter(own.values()), [None])))
     both = {name: _concatenated(own[name], other[name]) for name in own}
-    grouping = _grouped(both, 0)
-    known = len(next(iter(own.values())))
+    known, added = (len(next(iter(keys.values()))) for keys in (own, other))
+    grouping = _grouped(both, spare=known + added)
     groups, places = grouping.codes.indices(grouping.count), np.full(grouping.count, -1)
     places[groups[:known]] = np.arange(known)
     new = np.flatnonzero(places[groups[known:]] < 0) + known
@@ -89,7 +91,14 @@ def in_order(keys: Mapping[Any, np.ndarray], groups: np.ndarray) -> np.ndarray:
 def plain_values(values: np.ndarray) -> list[Any]:
     """Return keys as Python's own values, with None for a missing one."""
     plain = _times(values) if values.dtype.kind in "mM" else values.tolist()
-    return plain if values.dtype.kind in "biuUS" else [None if is_missing(v) else v for v in plain]
+    if values.dtype.kind in "biuUS" or _are_simple(plain):
+        return plain
+    return [None if is_missing(value) else value for value in plain]
+
+
+def _are_simple(keys: Iterable[Any]) -> bool:
+    """Return whether each key is None, or of a type whose values equal only themselves."""
+    return _SIMPLE_TYPES.issuperset(map(type, keys))
 
 
 def listed(values: np.ndarray) -> list[Any]:
@@ -179,8 +188,9 @@ def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray
     if isinstance(piece, Factor) or piece.dtype.kind in "OT":
         given, categories = _factorized(piece)
         codes, used = _numbered(given, spare)
-        known = [*categories, None]
-        values = _objects(known[code] for code in used.tolist())
+        values = _objects([*categories, None])[used]
+        if _are_simple(categories) and len({*categories, None}) > len(categories):
+            return codes, values
     else:
         if piece.dtype.kind == "i" and piece.dtype.isnative and piece.flags.aligned and piece.size:
             low, high = int(piece.min()), int(piece.max())

@@ -31,13 +31,13 @@ class Dense:
         """Return the sums of `count` groups: these first, and those of `other` at `places`."""
         if isinstance(other, Sparse):
             return self.sparse().plus(other, places, count)
-        same = np.array_equal(places, np.arange(count))
+        where = _as_slice(places) or places
         sums = {}
         for name in {**self.sums, **other.sums}:
             own, added = self[name], other[name]
             sums[name] = total = np.zeros((count, *own.shape[1:]))
             total[: len(own)] = own
-            total[slice(None) if same else places] += added
+            total[where] += added
         return Dense(sums)
 
     def groups(self, start: int, stop: int) -> "Dense":
@@ -119,3 +119,10 @@ class Sparse:
 
 
 Table = Dense | Sparse
+
+
+def _as_slice(places: np.ndarray) -> slice | None:
+    """Return consecutive places as a slice, which is far quicker to add to."""
+    if len(places) and (np.diff(places) == 1).all():
+        return slice(places[0], places[-1] + 1)
+    return None
