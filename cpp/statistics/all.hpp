@@ -35,5 +35,6 @@
     X(median_gain)           \
     X(interval_fit)          \
     X(cumulative)            \
+    X(stretched_cumulative)  \
     X(label_cumulative)      \
     X(pit)

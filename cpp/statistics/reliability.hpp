@@ -12,6 +12,21 @@ void cumulative(const Tile<P>& tile, const Step&, P* out) {
     for (Index j = 0; j < tile.classes - 1; ++j) out[j] = (below += tile.mass[j]) / tile.total;
 }
 
+// A sum of ramps in P(Y <= j). The parameters are their count, then each start, slope and rise.
+template <class P>
+void stretched_cumulative(const Tile<P>& tile, const Step& step, P* out) {
+    cumulative(tile, step, out);
+    const Index ramps = Index(step.parameters[0]);
+    for (Index j = 0; j < tile.classes - 1; ++j) {
+        P sum = 0;
+        for (Index i = 0; i < ramps; ++i) {
+            const auto* ramp = step.parameters + 1 + 3 * i;
+            sum += minimum(maximum((out[j] - ramp[0]) * ramp[1], P(0)), P(ramp[2]));
+        }
+        out[j] = sum;
+    }
+}
+
 // 1{y <= j} at each threshold.
 template <class P>
 void label_cumulative(const Tile<P>& tile, const Step&, P* out) {

@@ -52,6 +52,7 @@ double expected(const std::string& statistic, const Row& p, int label) {
     };
     if (statistic == "probabilities" || statistic == "shares" || statistic == "cumulative")
         return p[0];
+    if (statistic == "stretched_cumulative") return std::min({4 * p[0], 0.75 + p[0], 1.5});
     if (statistic == "label") return label;
     if (statistic == "mean") return sum([&](int j) { return p[j] * j; });
     if (statistic == "exceedance") return 1;
@@ -101,6 +102,7 @@ Index outputs_of(const Case& job) {
 }
 
 Row parameters_of(const Case& job) {
+    if (job.statistic == "stretched_cumulative") return {2, 0, 4, 1, 0.25, 1, 0.5};
     const std::string& name = job.statistic;
     if (name == "risk" || name == "least_risk") return Row(job.classes * job.classes, 0.5);
     if (name == "crps") return Row(job.classes - 1, 0.5);
@@ -298,6 +300,7 @@ int main() {
                                       "interval_fit",
                                       "median_gain",
                                       "cumulative",
+                                      "stretched_cumulative",
                                       "label_cumulative",
                                       "pit"})
             failures += check_everywhere({statistic, "proba", classes, 0});

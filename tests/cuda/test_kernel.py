@@ -44,7 +44,9 @@ def step_of(context, statistic):
         parameters = np.random.default_rng(0).random((size, size))
     elif name in ("quantile", "interval", "interval_fit", "entropy", "log_loss"):
         parameters = 0.3
-    lengths = dict.fromkeys(["cumulative", "label_cumulative"], size - 1)
+    elif name == "stretched_cumulative":
+        parameters = [2, 0, 4, 1, 0.25, 1, 0.5]
+    lengths = dict.fromkeys(["cumulative", "stretched_cumulative", "label_cumulative"], size - 1)
     lengths |= {"interval": 2, "exceedance": 2, "pit": 7}
     by_class = name in ("probabilities", "shares", "project_unimodal") or name.endswith("risk")
     length = size if by_class and name != "least_risk" else lengths.get(name)

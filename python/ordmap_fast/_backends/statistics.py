@@ -112,5 +112,6 @@ INTERVAL_FIT = Statistic(
     single_with=QUANTILE.single_with,
 )
 CUMULATIVE = Statistic("cumulative")
+STRETCHED_CUMULATIVE = Statistic("stretched_cumulative")
 LABEL_CUMULATIVE = Statistic("label_cumulative", labelled=True)
 PIT = Statistic("pit", labelled=True)

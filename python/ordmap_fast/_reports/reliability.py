@@ -14,8 +14,8 @@ from .._engine.keywords import Keywords, with_keywords
 from .._engine.request import Context
 from .._rows.calling import required
 from .._rows.scores import crps_step
+from . import forecast_bins
 from .adding import add_up, row_counts, summary_sweep
-from .forecast_bins import EVEN_BINS, GRIDS, UPPER_EDGES, Grid, joined
 from .summarising import summarised
 from .summary import Line, Summary, cell, scale_text
 from .tables import Dense
@@ -225,10 +225,6 @@ def _terms(threshold: int) -> dict[str, Term]:
     return {"weight": Term(), "weight²": Term(power=2), "forecast": forecast, "event": event}
 
 
-def _table_name(threshold: int, grid: Grid) -> str:
-    return f"threshold {threshold}, {grid.side} by {grid.scale}"
-
-
 def _tables(context: Context, _: bool, weighted: bool) -> Plan:
     if context.size > MOST_CLASSES:
         raise ValueError(
@@ -240,24 +236,19 @@ def _tables(context: Context, _: bool, weighted: bool) -> Plan:
         crps_step(context),
         Step(statistics.PIT, entries=range(PIT_BINS)),
         Step(statistics.CUMULATIVE, entries=thresholds, name="forecast"),
-        Step(statistics.EXCEEDANCE, range(1, context.size), thresholds, name="complement"),
+        forecast_bins.step(thresholds),
         Step(statistics.LABEL_CUMULATIVE, entries=thresholds, name="event"),
     ]
     plan = context.plan(steps, weighted)
     plan.add_tally("rows", row_counts(context) | {"crps": Term("crps"), "pit": Term("pit")})
     for k in thresholds:
-        for grid in GRIDS:
-            plan.add_tally(_table_name(k, grid), _terms(k), grid.axis(k))
+        plan.add_tally(f"threshold {k}", _terms(k), forecast_bins.axis(k))
     return plan
 
 
 def _reliability(y_true: Any, proba: Any, columns: Any, keywords: Keywords) -> Reliability:
     weights = columns["sample_weight"]
-    totals = add_up(summary_sweep(_tables, y_true, proba, weights, keywords), weights)
-    tables = {"rows": totals.dense("rows")}
-    for k in range(len(totals.classes) - 1):
-        tables[f"threshold {k}"] = joined([totals.dense(_table_name(k, grid)) for grid in GRIDS])
-    return Reliability(replace(totals, tables=tables))
+    return Reliability(add_up(summary_sweep(_tables, y_true, proba, weights, keywords), weights))
 
 
 def _in_todays_bins(totals: Totals) -> Totals:
@@ -265,12 +256,12 @@ def _in_todays_bins(totals: Totals) -> Totals:
 
     Each of its bins moves whole to the bin of its mean forecast, so that no figure changes.
     """
-    if totals.dense("threshold 0")["weight"].shape[1] != EVEN_BINS + 2:
+    if totals.dense("threshold 0")["weight"].shape[1] != forecast_bins.EVEN_BINS + 2:
         return totals
-    tables, count = dict(totals.tables), len(UPPER_EDGES)
+    tables, count = dict(totals.tables), forecast_bins.COUNT
     for k in range(len(totals.classes) - 1):
         old = totals.dense(f"threshold {k}")
-        places = np.searchsorted(UPPER_EDGES[:-1], ratio(old["forecast"][0], old["weight"][0]))
+        places = forecast_bins.places(np.nan_to_num(ratio(old["forecast"][0], old["weight"][0])))
         places[-1] = count - 1  # The bin of 1 also took forecasts within a millionth of it.
         sums = {name: np.bincount(places, old[name][0], count)[None] for name in old.sums}
         tables[f"threshold {k}"] = Dense(sums)

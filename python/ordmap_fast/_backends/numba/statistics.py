@@ -236,6 +236,19 @@ def cumulative(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarr
 
 
 @jitable
+def stretched_cumulative(
+    tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(len(out)):
+        for r in range(tile.rows):
+            forecast, stretched = tile.cumulative[j, r] / tile.total[r], 0.0
+            for i in range(1, len(parameters), 3):
+                start, slope, rise = parameters[i], parameters[i + 1], parameters[i + 2]
+                stretched += min(max((forecast - start) * slope, 0.0), rise)
+            out[j, r] = stretched
+
+
+@jitable
 def label_cumulative(tile: Tile, plan: Settings, parameters: np.ndarray, out: np.ndarray) -> None:
     for j in range(len(out)):
         for r in range(tile.rows):

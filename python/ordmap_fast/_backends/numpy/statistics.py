@@ -110,6 +110,15 @@ def cumulative(block: Block, step: Step) -> np.ndarray:
     return block.cumulative[:, :-1] / block.total
 
 
+def stretched_cumulative(block: Block, step: Step) -> np.ndarray:
+    """A sum of ramps. The parameters are their count, then each one's start, slope and rise."""
+    forecast = cumulative(block, step)
+    stretched = np.zeros_like(forecast)
+    for start, slope, rise in step.parameters[1:].reshape(-1, 3):
+        stretched += ((forecast - start) * slope).clip(0, rise)
+    return stretched
+
+
 def label_cumulative(block: Block, step: Step) -> np.ndarray:
     return block.label <= np.arange(block.mass.shape[1] - 1)
 
