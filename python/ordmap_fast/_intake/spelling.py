@@ -46,6 +46,10 @@ def loose(text: str) -> str:
     return _SEPARATOR.sub("", _BETWEEN_DIGITS.sub(".", text))
 
 
+# From the strictest. The second keeps the sign of p-1, which the last takes for a separator.
+_SPELLINGS: tuple[Spelling, ...] = (str, str.casefold, loose)
+
+
 def numbers_in(name: Any) -> list[int | float]:
     """Return the numbers that a name holds."""
     return [_value(found) for found in _NUMBER.finditer(text_of(name))]
@@ -66,7 +70,7 @@ class Classes:
         self._all_numbers = len(self._by_number) == len(labels)
         self._by_text: dict[Spelling, dict[str, Any]] = {
             spell: _unambiguous((spell(text), label) for text, label in texts if spell(text))
-            for spell in (str, loose)
+            for spell in _SPELLINGS
         }
         self._lengths = {
             spell: sorted({*map(len, table)}) for spell, table in self._by_text.items()
@@ -139,15 +143,15 @@ def column_sets(names: Iterable[Any], classes: Iterable[Any] | None = None) -> l
 def _sets(names: Iterable[Any], classes: Classes | None) -> list[dict[Any, Any]]:
     by_surroundings: dict[tuple[Spelling, str, str], dict[Any, Any]] = defaultdict(dict)
     for name in names:
-        for spell in (str, loose):
+        for spell in _SPELLINGS:
             for before, label, after in _readings(text_of(name), classes, spell):
                 by_surroundings[spell, before, after][name] = label
 
-    def rank(surroundings: tuple[Spelling, str, str]) -> tuple[int, int, bool]:
+    def rank(surroundings: tuple[Spelling, str, str]) -> tuple[int, int, int]:
         # With less text around it, "very low" is a better reading than "low".
         spell, before, after = surroundings
         around = len(loose(before)) + len(loose(after))
-        return -len(by_surroundings[surroundings]), around, spell is loose
+        return -len(by_surroundings[surroundings]), around, _SPELLINGS.index(spell)
 
     sets: list[dict[Any, Any]] = []
     sets_with: dict[Any, list[dict[Any, Any]]] = defaultdict(list)
