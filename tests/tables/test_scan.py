@@ -162,6 +162,15 @@ def test_a_pandas_index_comes_back_as_the_index(index):
     assert om.scan(frame, "y").score().read_pandas().index.equals(index)
 
 
+@pytest.mark.parametrize("container", [list, iter])
+def test_the_first_of_several_frames_says_whether_their_index_is_a_column(container):
+    frame = ROWS.to_pandas()
+    counted = om.scan(container([frame[:1], frame[1:]])).score("mode").read_all()
+    assert counted.column_names == [*ROWS.column_names, "mode"]
+    with_ids = om.scan(container([frame.set_axis([9, 3]), frame])).score().read_pandas()
+    assert with_ids.index.tolist() == [9, 3, 0, 1]
+
+
 def test_a_pandas_column_that_arrow_cannot_hold_matters_only_if_it_is_read():
     frame = ROWS.to_pandas().assign(anything=[object(), "text"])
     assert om.scan(frame, "y").evaluate().crps == CRPS

@@ -39,7 +39,8 @@ def open_parts(
     elif format_name or text != TextOptions():
         raise TypeError(f"the options of a format are for files, not {type(source).__name__}")
     elif isinstance(source, list | tuple) and source:
-        parts = list(map(_part, source))
+        first = streams.table_part(source[0], None)
+        parts = [first, *(streams.table_part(table, first) for table in source[1:])]
     else:
         parts = [_part(source)]
     for part in parts:

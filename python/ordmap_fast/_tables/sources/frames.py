@@ -22,8 +22,11 @@ Slicer = Callable[[list[str], int, int], pa.Table]
 """Gives the named columns of the rows start..stop."""
 
 
-def frame_part(frame: Any) -> Part | None:
-    """Return the part for a table of pandas, Polars or PyArrow, and None for anything else."""
+def frame_part(frame: Any, first: Part | None = None) -> Part | None:
+    """Return the part for a table of pandas, Polars or PyArrow, and None for anything else.
+
+    `first` is that of the first among several tables.
+    """
     if isinstance(frame, pa.RecordBatch):
         frame = pa.Table.from_batches([frame])
     if isinstance(frame, pa.Table):
@@ -33,7 +36,7 @@ def frame_part(frame: Any) -> Part | None:
     if library_of(frame) == "polars":
         schema = frame.clear().to_arrow().schema
         return _part(schema, len(frame), lambda names, a, b: frame[a:b, names].to_arrow())
-    return _pandas_part(frame) if library_of(frame) == "pandas" else None
+    return _pandas_part(frame, first) if library_of(frame) == "pandas" else None
 
 
 def _part(schema: pa.Schema, count: int, slicer: Slicer, omits_keys: bool = False) -> Part:
@@ -62,13 +65,16 @@ def _bytes_of(dtype: pa.DataType) -> int:
     return 8 if pa.types.is_primitive(dtype) or pa.types.is_dictionary(dtype) else TEXT_BYTES
 
 
-def _pandas_part(frame: Any) -> Part:
+def _pandas_part(frame: Any, first: Part | None) -> Part:
     """An index is a column, as in a file that pandas wrote, unless it only counts the rows."""
     import pandas as pd
 
     columns = [(_name(name), column) for name, column in frame.items()]
     index, index_names = frame.index, []
-    if not (isinstance(index, pd.RangeIndex) and index.name is None and _counts(index)):
+    only_counts = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+    if first is not None:  # Later chunks go on counting where the first stopped.
+        only_counts = pandas_metadata.UNNAMED not in first.schema.names
+    if list(index.names) != [None] or not only_counts:
         for level, name in enumerate(index.names):
             is_free = name is not None and _name(name) not in dict(columns)
             index_names.append(_name(name) if is_free else f"__index_level_{level}__")
@@ -83,10 +89,6 @@ def _pandas_part(frame: Any) -> Part:
         return pa.table({name: _as_arrow(by_name[name].iloc[start:stop], name) for name in names})
 
     return _part(schema, len(frame), slicer, omits_keys=True)
-
-
-def _counts(index: Any) -> bool:
-    return index.start == 0 and index.step == 1
 
 
 def _name(name: Any) -> str:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -20,10 +21,11 @@ def reader_part(reader: pa.RecordBatchReader) -> Part:
 
 def tables_part(tables: Iterator[Any]) -> Part:
     """Return the part for tables with the same columns. The first ones are kept until the end."""
-    parts = map(_table_part, tables)
-    first = next(parts, None)
-    if first is None:
+    table = next(tables, None)
+    if table is None:
         raise ValueError("there are no tables to read: " + USED_UP)
+    first = table_part(table, None)
+    parts = map(partial(table_part, first=first), tables)
     seen, is_used_up = deque([first]), False
 
     def read(request: ReadRequest) -> Batches:
@@ -50,8 +52,9 @@ def in_turn(parts: Iterable[Part], request: ReadRequest, names: list[str]) -> Ba
             yield rows, 0.0
 
 
-def _table_part(table: Any) -> Part:
-    part = frame_part(table)
+def table_part(table: Any, first: Part | None) -> Part:
+    """Return the part for one of several tables, given that of the first unless it is this one."""
+    part = frame_part(table, first)
     if part is None:
         raise TypeError(
             f"each item must be a table of pandas, Polars or PyArrow, not {type(table).__name__}"
