@@ -360,3 +360,12 @@ def test_an_open_quote_in_the_header_takes_no_rows(run):
     Path("in.tsv").write_text(f'p0\tp1\t"size\n{rows}0.5\t0.5\t12"\n{rows}')
     assert "line 1: the quote before 'size'" in run.fails("evaluate in.tsv")
     assert run.report("in.tsv --quotes literal")["n"] == 601
+
+
+def test_a_quote_in_the_header_does_not_take_in_rows(run):
+    rows = ['p0,p1,"size', ".5,.5,3", '.5,.5,12"', ".5,.5,4", ".5,.5,5"]
+    Path("in.csv").write_text("\n".join(rows))
+    assert "lines that look like rows" in run.fails("evaluate in.csv")
+    assert run.report("in.csv --quotes literal")["n"] == 4
+    Path("in.csv").write_text('p0,p1,"size\nin inches"\n.5,.5,3\n')
+    assert run.report("in.csv")["n"] == 1

@@ -13,6 +13,10 @@ SEPARATORS = "\t;|,"
 FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
 R_VALUES = ("", "NA", "NaN", "Inf", "-Inf")
 MISSING_WORDS = {"na", "n/a", "nan", "none", "null", "nil", "missing", "unknown", "inf"}
+ROWS_IN_HEADER = (
+    "a quote in the header makes one name of lines that look like rows: if quotes are part of the"
+    " text, pass " + keyword("quotes", "literal") + "; if not, " + keyword("quotes", "enclosing")
+)
 
 
 class TextOptions(NamedTuple):
@@ -50,7 +54,7 @@ def find_layout(lines: list[str], options: TextOptions) -> TextLayout:
     if best is None:
         raise ValueError("no table of two or more columns was found: pass " + keyword("separator"))
     if best.doubt:
-        raise ValueError(f"line {best.header_end}: {best.doubt}")
+        raise ValueError(f"line {best.header_end}: " + best.doubt)
     if options.skip_lines is None and _may_be_data(best.header, best.rows):
         raise ValueError(
             f"line {best.header_end} holds numbers, and no header above it names all"
@@ -122,10 +126,20 @@ def _layout(
             alike = is_short + sum(len(other) == len(header) for other, _, _ in rows)
             text = "".join(lines[skipped + start : skipped + end])
             doubt = _doubt_of_row_names(below) if is_short else ""
+            if options.quotes is None and _takes_in_rows(text, separator, len(row)):
+                doubt = ROWS_IN_HEADER
             place = skipped + start, skipped + end
             return TextLayout(alike / len(rows), separator, header, text, *place, below, doubt)
         start = end
     return None
+
+
+def _takes_in_rows(header_text: str, separator: str, width: int) -> bool:
+    """Whether a name has line breaks, between lines that are each as wide as the table."""
+    lines = header_text.rstrip("\r\n").split("\n")
+    return len(lines) > 1 and all(
+        line.count(separator) >= width - 1 for line in (lines[0], lines[-1])
+    )
 
 
 def _is_one_name_short(row: list[str], below: list[list[str]]) -> bool:
