@@ -210,3 +210,21 @@ def test_the_size_of_a_block_changes_no_value(run, monkeypatch, values):
     at_once = read_table("in.jsonl", ReadRequest(["x"]))
     assert len(at_once) == len(values)
     assert line_by_line.equals(at_once)
+
+
+def test_parts_with_other_keys_and_types_are_copied_as_they_came(run):
+    rows = [{"note": "a", "tags": [1]} | P, {"note": 7, "tags": "none", "late": 1} | P]
+    write_rows(rows[:1], "a.jsonl")
+    write_rows(rows[1:], "b.jsonl")
+    run("score a.jsonl b.jsonl --proba p0,p1 -o out.jsonl")
+    added = {"ord_map": 1, "unimodality_deviation": 0}
+    assert read_rows("out.jsonl") == [row | added for row in rows]
+    run("score a.jsonl b.jsonl --proba p0,p1 --keep note,late -o out.csv")
+    assert Path("out.csv").read_text().splitlines()[1:] == ["a,,1,0.0", "7,1,1,0.0"]
+
+
+def test_a_large_id_may_come_in_a_later_part(run):
+    write_rows([{"id": 1} | P], "a.jsonl")
+    write_rows([{"id": 2**63 + 1} | P], "b.jsonl")
+    groups = run.report("a.jsonl b.jsonl --by id")["groups"]
+    assert [group["group"] for group in groups] == [1, 2**63 + 1]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...files import naming
-from ..formats.part import Batches, Part, ReadRequest, with_column, without_views
+from ..formats.part import LINES, Batches, Part, ReadRequest, without_views
 
 
 def unified(parts: list[Part]) -> tuple[list[Part], pa.Schema]:
@@ -54,11 +54,30 @@ def _as_type(column: pa.Array, field: pa.Field) -> pa.Array:
 
 def _with_columns(part: Part, names: list[str], parts: list[Part]) -> Part:
     """A key that no row of a JSON file has is null. Any other part must have every column."""
-    for name in sorted(set(names).difference(part.schema.names), key=names.index):
-        if not part.omits_keys:
-            raise _differ(name, next(p for p in parts if name in p.schema.names), part)
-        part = with_column(part, pa.field(name, pa.null()), lambda _, count: pa.nulls(count))
-    return part
+    present = set(part.schema.names)
+    absent = [name for name in names if name not in present]
+    if not absent:
+        return part
+    if not _is_json(part):
+        raise _differ(absent[0], next(p for p in parts if absent[0] in p.schema.names), part)
+
+    def read(request: ReadRequest) -> Batches:
+        # Asked for just its own keys, the part may still give its lines as they came.
+        copied = [name for name in request.copied if name in present]
+        needed = set(request.names).difference(present)
+        wanted = set(request.all).difference(present)
+        for rows, share in part.read(replace(request, copied=copied)):
+            nulls = needed if LINES in rows.schema.names else wanted
+            added = [name for name in absent if name in nulls]
+            columns = rows.columns + [pa.nulls(len(rows))] * len(added)
+            yield pa.record_batch(columns, rows.schema.names + added), share
+
+    fields = [*part.schema, *(pa.field(name, pa.null()) for name in absent)]
+    return replace(part, schema=pa.schema(fields, part.schema.metadata), read=read)
+
+
+def _is_json(part: Part) -> bool:
+    return part.omits_keys and part.path is not None
 
 
 def _with_shared_notes(field: pa.Field, parts: list[Part]) -> pa.Field:
@@ -73,6 +92,8 @@ def _common_type(parts: list[Part], name: str) -> pa.DataType:
     common = first.schema.field(name).type
     for part in others:
         if (both := _holding(common, part.schema.field(name).type)) is None:
+            if all(map(_is_json, parts)):
+                return pa.string()  # As for a key whose type changes within one JSON file.
             raise _differ(name, first, part)
         if both != common:
             first, common = part, both
@@ -84,6 +105,8 @@ def _holding(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
     if floats := set(filter(pa.types.is_floating, (one, other))):
         rest = {one, other} - floats
         return floats.pop() if len(floats) == 1 and all(map(pa.types.is_integer, rest)) else None
+    if {one, other} == {pa.int64(), pa.uint64()}:
+        return pa.uint64()  # Ids beyond 2^63 are likelier than negative numbers beside them.
     with suppress(pa.ArrowException):
         schemas = [pa.schema({"": dtype}) for dtype in (one, other)]
         return pa.unify_schemas(schemas, promote_options="permissive")[0].type
