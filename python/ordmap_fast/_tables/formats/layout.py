@@ -136,6 +136,8 @@ def _layout(
 
 def _takes_in_rows(header_text: str, separator: str, width: int) -> bool:
     """Whether a name has line breaks, between lines that are each as wide as the table."""
+    if header_text.count('"') % 2:  # A quote that is never closed has a message of its own.
+        return False
     lines = header_text.rstrip("\r\n").split("\n")
     return len(lines) > 1 and all(
         line.count(separator) >= width - 1 for line in (lines[0], lines[-1])
