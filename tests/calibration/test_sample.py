@@ -12,6 +12,8 @@ import ordmap_fast as om
 from ordmap_fast._calibration.calibrating import calibration_of
 from ordmap_fast._calibration.sample import sample_of
 from ordmap_fast._calibration.settings import Settings
+from ordmap_fast._engine.binding import Excerpt, bind
+from ordmap_fast._engine.keywords import EXCERPT
 
 pytestmark = pytest.mark.filterwarnings("error")
 SIZE = 200
@@ -24,6 +26,11 @@ def small_sample(monkeypatch):
 
 def settings(seed=0):
     return Settings.of("ordinal", 0.8, None, seed, {})
+
+
+def starting_at(first_row, proba, **keywords):
+    """Return the keywords of a batch that starts at `first_row` of `proba`."""
+    return {**keywords, EXCERPT: Excerpt(bind(proba, None, keywords), first_row)}
 
 
 def as_a_tree(samples):
@@ -43,7 +50,7 @@ def test_batches_add_up_to_the_sample_of_all_rows(small_sample, simulate, weight
     keywords = {"ignore_label": 9}
     cuts = [0, 0, *np.sort(rng.integers(count, size=4 * seed + 1)), count]
     batches = [
-        sample_of(y[a:b], p[a:b], weights[a:b], keywords, settings(seed), first_row=a)
+        sample_of(y[a:b], p[a:b], weights[a:b], starting_at(a, p, **keywords), settings(seed))
         for a, b in pairwise(cuts)
     ]
     whole = sample_of(y, p, weights, keywords, settings(seed))
@@ -73,7 +80,7 @@ def test_corrected_weights_estimate_the_weight_of_each_class(small_sample, knows
     for seed in range(60):
         batches = [
             sample_of(
-                y[a:b], p[a:b], weights[a:b], {}, settings(seed), first_row=a * knows_its_start
+                y[a:b], p[a:b], weights[a:b], starting_at(a * knows_its_start, p), settings(seed)
             )
             for a, b in pairwise([0, 100, 1200, 1600, 2000])
         ]
