@@ -10,9 +10,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from bench import pages
-from bench.__main__ import hardware
 from bench.calibration import harm, quality, simulated
 from bench.calibration.predictions import HALVES
+from bench.performance import hardware
 
 PEERS = ("mapie", "model-diagnostics", "probmetrics")
 WITHOUT_DATA = {

@@ -115,7 +115,9 @@ def test_ignoring_a_label_does_not_excuse_an_image_of_nan(backend, wrap):
 def test_help_shows_every_keyword_and_the_result(function):
     parameters = inspect.signature(function).parameters
     assert "return" in typing.get_type_hints(function)
-    if parameters.keys() & {"proba", "x", "models"}:
+    if (
+        parameters.keys() & {"proba", "x", "models"} and function is not om.scan
+    ):  # It names columns.
         assert parameters.keys() >= om.Keywords.__annotations__.keys()
         assert "ignore_label: Leave out" in pydoc.render_doc(function)
 
