@@ -14,7 +14,7 @@ Summarise = Callable[[Reading, Arguments, Keywords], Any]
 """Gives a summary of some rows that has a `group_count`, and adds to that of the next."""
 
 # A call has a cost for each group, so batches are joined until their rows outweigh it.
-ROWS_PER_GROUP, MOST_BATCHES = 256, 12
+ROWS_PER_GROUP, MOST_BATCHES = 128, 12
 
 
 def subtotal_of(
@@ -41,6 +41,7 @@ def subtotal_of(
             latest = of(arguments)
             total = latest if total is None else total + latest
             first_row += len(arguments)
+            del arguments  # Else these rows would stay in memory while the next are gathered.
     return total or of(reading.no_rows(table))
 
 
