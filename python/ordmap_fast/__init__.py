@@ -32,7 +32,7 @@ from ._rows.unimodality import is_unimodal, project_unimodal, unimodality_deviat
 from ._stored import restore
 from ._tables.scan import Overview, Scan, scan
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Backend",
