@@ -33,6 +33,16 @@ class Subtotal:
         evidence = tuple(None if a is None or b is None else a + b for a, b in pairs)
         return Subtotal(self.summary + later.summary, evidence)
 
+    @property
+    def is_a_sample(self) -> bool:
+        """Whether the summary is a sample of the rows, which is drawn by their positions."""
+        return hasattr(self.summary, "positions")
+
+    @property
+    def needs_first_row(self) -> bool:
+        """Whether such a subtotal depends on where its rows lie in the whole input."""
+        return self.is_a_sample or any(each and each.sample for each in self.evidence)
+
     def judged(self) -> Any:
         """Return the summary, unless these rows, taken as the whole input, show a mix-up."""
         for evidence in filter(None, self.evidence):

@@ -19,11 +19,13 @@ class Binding(NamedTuple):
     Attributes:
         order: The scale that the labels declare, if no keyword states one.
         width, names: Those of the columns of `proba`.
+        is_shown: False if no row showed the width, so that it is only what the scale calls for.
     """
 
     order: list[Any] | None
     width: int
     names: list[Any] | None
+    is_shown: bool = True
 
     def scale(self, keywords: Keywords) -> Scale:
         """Return the scale that a sweep of any batch finds."""
@@ -40,7 +42,7 @@ class Binding(NamedTuple):
 
     def check_columns(self, matrix: Matrix) -> None:
         """Refuse a batch whose rows name other classes than the first, or have another length."""
-        if matrix.width != self.width:
+        if self.is_shown and matrix.width != self.width:
             cause = f"has length {matrix.width}, but the first row has length {self.width}"
             raise RowError(0, cause)
         if (
@@ -51,23 +53,33 @@ class Binding(NamedTuple):
             raise RowError(0, "has other classes than the first row: pass " + keyword("classes"))
 
 
-def bind(first_rows: Any, order: list[Any] | None, keywords: Keywords) -> Binding:
-    """Return the binding for `proba` that starts with these rows. A frame needs to have none."""
+def bind(
+    first_rows: Any, order: list[Any] | None, keywords: Keywords, names: list[Any] | None = None
+) -> Binding:
+    """Return the binding for `proba` that starts with these rows. A frame needs to have none.
+
+    `names` are those of the columns, if the rows have lost them.
+    """
     matrix = open_matrix(first_rows, keywords.get("axis", -1), keywords.get("dim"))
+    is_shown = matrix.width_known or matrix.shape != (0,)
     settle_width(matrix, order, keywords)
-    return Binding(order, matrix.width, matrix.names)
+    return Binding(order, matrix.width, names or matrix.names, is_shown)
 
 
 def settle_width(matrix: Matrix, order: list[Any] | None, keywords: Keywords) -> None:
-    """Give rows that do not show their number of classes that of the scale, or of other batches."""
-    if matrix.width_known:
-        return
+    """Give rows that do not show their number of classes that of the scale.
+
+    A batch takes from its binding the names that a bare array lacks, and the width of no rows.
+    """
     excerpt = excerpt_in(keywords)
-    if excerpt is not None and excerpt.binding.names is None and matrix.shape == (0,):
-        matrix.width = excerpt.binding.width
-    else:
-        classes, kind = scale_given(keywords, order), keywords.get("kind", "proba")
-        matrix.settle(classes, keywords.get("columns"), order, kind)
+    if not matrix.width_known:
+        if excerpt is not None and matrix.shape == (0,):
+            matrix.width = excerpt.binding.width
+        else:
+            classes, kind = scale_given(keywords, order), keywords.get("kind", "proba")
+            matrix.settle(classes, keywords.get("columns"), order, kind)
+    if excerpt is not None and matrix.names is None:
+        matrix.names = excerpt.binding.names
 
 
 @dataclass

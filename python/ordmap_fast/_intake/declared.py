@@ -20,7 +20,7 @@ def declared_classes(y_true: Any, classes: Any = None) -> list[Any] | None:
     True
     """
     if classes is None:
-        classes = _order_of(y_true)
+        classes = order_of(y_true)
     return None if classes is None else label_list(classes, "classes")
 
 
@@ -34,10 +34,22 @@ def enum_order(values: Any) -> list[Any] | None:
     return None
 
 
-def _order_of(y_true: Any) -> list[Any] | None:
-    if is_lazy(y_true):  # Dask may not know the categories until it has read a partition.
-        y_true = y_true.partitions[0].compute()
-    library = library_of_type(type(y_true))  # type: ignore[arg-type]
+def order_of(values: Any) -> list[Any] | None:
+    """Return the categories of a column whose type declares them ordered."""
+    if is_lazy(values):
+        return _lazy_order(values)
+    library = library_of_type(type(values))  # type: ignore[arg-type]
     if library == "polars":  # Opening the column would need PyArrow.
-        return enum_order(y_true)
-    return as_column(y_true, "y_true").order if library in ("pandas", "arrow") else None
+        return enum_order(values)
+    return as_column(values, "y_true").order if library in ("pandas", "arrow") else None
+
+
+def _lazy_order(values: Any) -> list[Any] | None:
+    """Dask knows that a column is ordered, but maybe not its categories until it has read some."""
+    if hasattr(type(values), "columns") and values.ndim == 2:
+        values = values[values.columns[0]]
+    if not getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "ordered", False):
+        return None
+    if values.dtype.name == "category" and values.cat.known:
+        return order_of(values._meta)
+    return next(filter(None, (order_of(part.compute()) for part in values.partitions)), None)

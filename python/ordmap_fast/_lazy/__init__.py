@@ -22,10 +22,12 @@ def row_mapper(container: type) -> Callable[..., Any] | None:
     return None if module is None else import_module(f"{__name__}.{module}").map_rows
 
 
-def block_reducer(proba: Any) -> Callable[..., Any] | None:
-    """Return the `reduce_blocks` that sums up these predictions, if they come in blocks."""
-    if is_lazy(proba.data if is_xarray(proba) else proba):
-        return import_module(f"{__name__}.{'xarray' if is_xarray(proba) else 'dask'}").reduce_blocks
+def block_reducer(probas: list[Any]) -> Callable[..., Any] | None:
+    """Return the `reduce_blocks` that sums up these predictions, if any of them come in blocks."""
+    if any(is_xarray(proba) and is_lazy(proba.data) for proba in probas):
+        return import_module(f"{__name__}.xarray").reduce_blocks
+    if any(map(is_lazy, probas)):
+        return import_module(f"{__name__}.dask").reduce_blocks
     return None
 
 

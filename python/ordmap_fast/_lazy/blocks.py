@@ -1,133 +1,198 @@
-"""Running a function on each block of an array or partition of a frame, and naming a bad one."""
+"""The arguments of a call in the same blocks of rows: those of an array, or of a frame."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from operator import itemgetter
-from typing import Any
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate, product
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 
-from .._engine.keywords import Keywords
-from .._errors import RowError
+from .graph import Graph, in_block, last_block_after
 
 ONE_FRAME_CURE = "Pass both as columns of one frame, merging on an id if they are in two"
 
-
-@dataclass
-class ArrayBlocks:
-    """An array whose last axis holds whole rows, and columns with a last axis of length 1."""
-
-    proba: Any
-    columns: list[Any]
-    keywords: Keywords
-
-    def map(self, work: Callable[..., Any], name: str) -> Any:
-        sample = self._sample(work)
-        if isinstance(sample, dict):  # One task computes a block of every result.
-            blocks = self._apply(work, name, object, (*self.proba.chunks[:-1], ()))
-            metas = {key: np.empty((0,) * blocks.ndim, own.dtype) for key, own in sample.items()}
-            return {k: blocks.map_blocks(itemgetter(k), meta=m)[..., 0] for k, m in metas.items()}
-        result = self._apply(work, name, sample.dtype, (*self.proba.chunks[:-1], sample.shape[1:]))
-        return result if sample.ndim == 2 else result[..., 0]
-
-    def summaries(self, work: Callable[..., Any]) -> list[Any]:
-        self._sample(work)
-        chunks = tuple((1,) * count for count in self.proba.numblocks)
-        return list(self._apply(work, "summarise", object, chunks).to_delayed().flat)
-
-    def each(self) -> Iterable[Any]:
-        return self.proba.to_delayed().flat
-
-    @property
-    def no_rows(self) -> np.ndarray:
-        return np.empty((0, self.proba.shape[-1]), self.proba.dtype)
-
-    def _sample(self, work: Callable[..., Any]) -> Any:
-        """Run on no rows, which checks the keywords now and shows the type of the result."""
-        return work(self.no_rows, *_blank(self.columns))
-
-    def _apply(self, work: Callable[..., Any], name: str, dtype: Any, chunks: Any) -> Any:
-        return da.map_blocks(
-            _on_block,
-            self.proba,
-            *self.columns,
-            work=work,
-            token=name,
-            chunks=(*chunks[:-1], chunks[-1] or (1,)),
-            meta=np.empty((0,) * self.proba.ndim, dtype),
-        )
+Work = Callable[[Mapping[str, Any]], Any]
+"""Gives the results for the arguments of a block."""
 
 
-def _on_block(proba: Any, *columns: Any, work: Callable[..., Any], block_id: Any = None) -> Any:
-    # The extra first axis makes even a lone row's result an array.
-    columns = tuple(None if column is None else column[None, ..., 0] for column in columns)
-    block = block_id[0] if len(block_id) <= 2 else block_id[:-1]
-    result = _blaming(block, work, proba[None], *columns)
-    if isinstance(result, dict):
-        return {name: column[0, ..., None] for name, column in result.items()}
-    return result.reshape(result.shape[1:] + (1,) * (proba.ndim + 1 - result.ndim))
+class Block(NamedTuple):
+    """The same rows of every argument, by name."""
+
+    number: int | tuple[int, ...]
+    size: int
+    arguments: dict[str, Any]
 
 
-@dataclass
-class FrameBlocks:
-    """A frame, or a series of lists, and series with as many partitions.
+class Argument(NamedTuple):
+    """How to read one of the collections.
 
-    `foreign` names an argument that is not from the frame of `proba`, if there is one.
+    Attributes:
+        is_model: Whether it holds predictions.
+        restore: Turns one of its blocks into what the local function takes.
     """
 
-    proba: Any
-    columns: list[Any]
-    keywords: Keywords
-    foreign: str | None = None
+    name: str
+    is_model: bool
+    restore: Sequence[Callable[[Any], Any]] = ()
 
-    def map(self, work: Callable[..., Any], name: str) -> Any:
+
+@dataclass(frozen=True)
+class ArrayBlocks:
+    """Arrays that are cut alike, the predictions first. Each has a last axis in one piece."""
+
+    arrays: list[da.Array]
+    arguments: list[Argument]
+
+    def map(self, work: Work, meta: Any, name: str, verdict: Delayed | None) -> Any:
+        """Return the results of `work`, which are like `meta`. The last block awaits `verdict`."""
+        several = isinstance(meta, dict)  # One task then computes a block of every result.
+        has_columns = not several and meta.ndim == 2
+        result = self._each(
+            partial(_on_array_block, work, self.arguments),
+            name,
+            object if several else meta.dtype,
+            (*self._row_chunks, meta.shape[1:] if has_columns else (1,)),
+        )
+        if verdict is not None:
+            result = last_block_after(verdict, result)
+        if not several:
+            return result if has_columns else result[..., 0]
+        metas = {key: np.empty((0,) * result.ndim, column.dtype) for key, column in meta.items()}
+        return {key: result.map_blocks(itemgetter(key), meta=metas[key])[..., 0] for key in meta}
+
+    def graph(self, optimize: bool = True) -> Graph:
+        """Return the graph whose blocks are each a `Block`.
+
+        Without `optimize` it keeps the arrays' own tasks, and so shares one reading with `map`.
+        """
+        chunks = tuple((1,) * count for count in self.arrays[0].numblocks)
+        blocks = self._each(partial(_array_block, self.arguments), "block", object, chunks)
+        return Graph(list(blocks.to_delayed(optimize_graph=optimize).flat))
+
+    def first_rows(self, graph: Graph) -> Sequence[Any]:
+        """Return how many rows the blocks before each have."""
+        sizes = [math.prod(shape) for shape in product(*self._row_chunks)]
+        if any(map(math.isnan, sizes)):
+            return graph.first_rows(attrgetter("size"))
+        return [0, *accumulate(sizes[:-1])]
+
+    def in_row_order(self) -> "ArrayBlocks":
+        """Return blocks of rows that follow each other, as they do in C order.
+
+        An array that is cut along a later axis is cut anew, into blocks no larger than its own.
+        """
+        chunks, shape = self._row_chunks, self.arrays[0].shape[:-1]
+        if all(len(sizes) == 1 for sizes in chunks[1:]) or not math.prod(shape) > 0:
+            return self
+        most = math.prod(map(max, chunks))
+        steps = {axis: max(1, most // math.prod(shape[axis + 1 :])) for axis in range(len(shape))}
+        return replace(self, arrays=[array.rechunk(steps) for array in self.arrays])
+
+    @property
+    def _row_chunks(self) -> tuple[tuple[int, ...], ...]:
+        return self.arrays[0].chunks[:-1]
+
+    def _each(self, function: Callable[..., Any], name: str, dtype: Any, chunks: Any) -> da.Array:
+        meta = np.empty((0,) * len(chunks), dtype)
+        return da.map_blocks(function, *self.arrays, token=name, chunks=chunks, meta=meta)
+
+
+def _array_block(arguments: list[Argument], *arrays: Any, block_id: Any = None) -> Block:
+    number = block_id[0] if len(block_id) <= 2 else block_id[:-1]
+    with in_block(number):
+        return Block(number, math.prod(arrays[0].shape[:-1]), _restored(arguments, arrays))
+
+
+def _on_array_block(
+    work: Work, arguments: list[Argument], *arrays: Any, block_id: Any = None
+) -> Any:
+    block = _array_block(arguments, *arrays, block_id=block_id)
+    with in_block(block.number):
+        # The extra first axis makes even a lone row's result an array.
+        result = work({name: array[None] for name, array in block.arguments.items()})
+    if isinstance(result, dict):
+        return {name: column[0, ..., None] for name, column in result.items()}
+    return result.reshape(result.shape[1:] + (1,) * (arrays[0].ndim + 1 - result.ndim))
+
+
+@dataclass(frozen=True)
+class FrameBlocks:
+    """Frames and series with as many partitions, the predictions first.
+
+    `foreign` names an argument that is not from the frame of those, if there is one.
+    """
+
+    frames: list[Any]
+    arguments: list[Argument]
+    foreign: str | None
+
+    def map(self, work: Work, meta: Any, name: str) -> Any:
+        """Return the results of `work`, which are like `meta`."""
+        proba = self.frames[0]
         # Dask would put such a result beside its frame by a shuffle on an index that may repeat.
-        if self.foreign and not self.proba.known_divisions and self.proba.npartitions > 1:
+        if self.foreign and not proba.known_divisions and proba.npartitions > 1:
             raise ValueError(
                 f"{self.foreign} is not from the frame of proba, whose divisions are unknown, so"
                 f" Dask could put a result beside the wrong row. {ONE_FRAME_CURE};"
                 " or compute both first"
             )
-        return self._apply(work, name, self._sample(work))
+        return self._each(partial(_on_partition, work, self.arguments), name, meta)
 
-    def summaries(self, work: Callable[..., Any]) -> list[Any]:
-        self._sample(work)
-        return self._apply(work, "summarise", (None, object)).to_delayed()
+    def graph(self) -> Graph:
+        """Return the graph whose blocks are each a `Block`."""
+        blocks = self._each(partial(_frame_block, self.arguments), "block", (None, object))
+        return Graph(blocks.to_delayed())
 
-    def each(self) -> Iterable[Any]:
-        return self.proba.to_delayed()
+    def first_rows(self, graph: Graph) -> Sequence[Any]:
+        """Return how many rows the partitions before each have."""
+        return graph.first_rows(attrgetter("size"))
 
-    @property
-    def no_rows(self) -> Any:
-        return self.proba._meta
-
-    def _sample(self, work: Callable[..., Any]) -> Any:
-        return work(self.no_rows, *_blank(self.columns))
-
-    def _apply(self, work: Callable[..., Any], name: str, meta: Any) -> Any:
-        return self.proba.map_partitions(
-            _on_partition,
-            *self.columns,
-            work=work,
-            token=name,
-            meta=meta,
-            enforce_metadata=False,
+    def _each(self, function: Callable[..., Any], name: str, meta: Any) -> Any:
+        proba, *others = self.frames
+        return proba.map_partitions(
+            function, *others, token=name, meta=meta, enforce_metadata=False
         )
 
 
-def _on_partition(
-    proba: Any, *columns: Any, work: Callable[..., Any], partition_info: Any = None
-) -> Any:
-    def checked() -> Any:
-        return work(proba, *(_on_rows(column, proba.index) for column in columns))
+Blocks = ArrayBlocks | FrameBlocks
 
-    return _blaming(partition_info["number"], checked)
+
+def _frame_block(arguments: list[Argument], *frames: Any, partition_info: Any = None) -> Block:
+    number, index = partition_info["number"], frames[0].index
+    with in_block(number):
+        on_rows = [_on_rows(frame, index) for frame in frames]
+        return Block(number, len(index), _restored(arguments, on_rows))
+
+
+def _on_partition(
+    work: Work, arguments: list[Argument], *frames: Any, partition_info: Any = None
+) -> Any:
+    block = _frame_block(arguments, *frames, partition_info=partition_info)
+    with in_block(block.number):
+        return work(block.arguments)
+
+
+def _restored(arguments: list[Argument], pieces: Sequence[Any]) -> dict[str, Any]:
+    restored = {}
+    for (name, is_model, steps), piece in zip(arguments, pieces, strict=True):
+        if is_model and len(piece) != len(pieces[0]):  # One row would pass for a constant forecast.
+            raise ValueError(
+                f"{name} has {len(piece):,} rows, and {arguments[0].name} {len(pieces[0]):,}"
+            )
+        for step in steps:
+            piece = step(piece)
+        restored[name] = piece
+    return restored
 
 
 def _on_rows(column: Any, index: Any) -> Any:
     """Return the series on `index`, unless its own says that it holds other rows."""
-    if column is None or len(column) != len(index) or column.index.equals(index):
+    if len(column) != len(index) or column.index.equals(index):
         return column
     own = column.index
     # Text of two types is unequal to pandas 2.
@@ -148,17 +213,3 @@ def _counts(index: Any, other: Any) -> bool:
 def is_numbered(index: Any) -> bool:
     """Return whether the index only counts the rows, and so says nothing of which they are."""
     return index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
-
-
-def _blaming(block: Any, work: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return work(*arguments)
-    except RowError as error:
-        raise RowError(error.row, error.cause, error.argument, error.column, block) from None
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"block {block}: {error}") from error
-
-
-def _blank(columns: list[Any]) -> list[Any]:
-    return [None if column is None else np.empty(0, np.intp) for column in columns]

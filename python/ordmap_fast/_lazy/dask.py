@@ -1,24 +1,40 @@
 """Dask arrays and frames: the local function, run lazily on each block of rows."""
 
-import operator
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
-import numpy as np
-
+from .._engine.batches import Subtotal
 from .._engine.keywords import Keywords
+from .._engine.model import SOLE, Model
+from .._engine.plausibility import judge
 from .._engine.request import Recipe
+from .._engine.sweep import Sweep
 from ..extras import needs_extra
 from . import function_name
 
 with needs_extra("dask"):
-    import dask
+    from dask.delayed import Delayed
 
-    from .pairing import split
+    from .blocks import ArrayBlocks, Block, Blocks, FrameBlocks
+    from .bound import BoundCall, Summarise, bound
+    from .graph import Graph, in_block
 
-_FAN_IN = 8
+
+def reduce_blocks(
+    summarise: Summarise,
+    y_true: Any,
+    models: Mapping[Any, Model],
+    columns: Mapping[str, Any],
+    finish: Callable[[Any], Any] | None,
+) -> Delayed:
+    """Return the delayed ``finish(summarise(y_true, models, columns))``, from a sum over blocks."""
+    call, blocks = bound(y_true, models, columns)
+    meta = call.subtotal(summarise, call.no_rows)  # This refuses bad keywords at once.
+    if meta.is_a_sample and isinstance(blocks, ArrayBlocks):
+        blocks = blocks.in_row_order()
+    return _added_up(summarise, call, blocks, blocks.graph(), meta, finish)
 
 
 def map_rows(
@@ -28,51 +44,75 @@ def map_rows(
     y_true: Any,
     proba: Any,
     keywords: Keywords,
+    names: list[Any] | None = None,
 ) -> Any:
-    """Return what `compute` gives for every row, as Dask collections with the blocks of `proba`."""
-    blocks = split(proba, {"y_true": y_true}, keywords)
-    # The caller may change a list before it is computed.
-    work = partial(_compute, compute, recipe, deepcopy(arguments), blocks.keywords)
-    return blocks.map(work, function_name(recipe))
+    """Return what `compute` gives for every row, as Dask collections with the blocks of `proba`.
 
-
-def reduce_blocks(
-    summarise: Callable[..., Any],
-    y_true: Any,
-    proba: Any,
-    columns: Mapping[str, Any],
-    keywords: Keywords,
-    finish: Callable[[Any], Any] | None,
-) -> Any:
-    """Return the delayed sum of ``summarise(y_true, proba, columns, keywords)``, as a tree.
-
-    Each block's summary travels as the one entry of an array, which Dask takes for a block.
+    `names` are those of an array's columns.
     """
-    blocks = split(proba, {"y_true": y_true, **columns}, keywords)
-    parts = blocks.summaries(partial(_summarise, summarise, list(columns), blocks.keywords))
-    add = dask.delayed(_add, pure=True)
-    while len(parts) > 1:
-        parts = [add(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
-    total = dask.delayed(_unbox, pure=True)(parts[0])
-    return total if finish is None else dask.delayed(finish, pure=True)(total)
+    call, blocks = bound(y_true, {SOLE: Model(proba, keywords, names)}, {})
+    arguments = deepcopy(arguments)  # The caller may change a list before it is computed.
+    work = partial(call.subtotal, partial(_results, compute, recipe, arguments))
+    meta, name = work(call.no_rows), function_name(recipe)
+    if isinstance(blocks, FrameBlocks):
+        # A partition that waited for the others could no longer become a column of its frame.
+        return blocks.map(partial(_judged_by_itself, work), meta.summary, name)
+    verdict = None
+    if any(meta.evidence):
+        evidence = partial(_only_evidence, recipe, arguments)
+        verdict = _added_up(evidence, call, blocks, blocks.graph(optimize=False), meta, None)
+    return blocks.map(partial(_not_judged, work), meta.summary, name, verdict)
 
 
-def _compute(
-    compute: Any, recipe: Recipe, arguments: Any, keywords: Keywords, proba: Any, y_true: Any
+def _added_up(
+    summarise: Summarise,
+    call: BoundCall,
+    blocks: Blocks,
+    graph: Graph,
+    meta: Subtotal,
+    finish: Callable[[Any], Any] | None,
+) -> Delayed:
+    """Return the judged sum. `meta`, the subtotal of no rows, shows whether positions matter."""
+    first_rows = blocks.first_rows(graph) if meta.needs_first_row else [0] * len(graph.blocks)
+    work = partial(_subtotal, call, summarise)
+    pairs = zip(graph.blocks, first_rows, strict=True)
+    total = graph.sum([graph.task("summarise", work, *pair) for pair in pairs])
+    result = graph.task("judge", call.judged, total)
+    if finish is not None:
+        result = graph.task("finish", finish, result)
+    return graph.delayed(result)[0]
+
+
+def _subtotal(call: BoundCall, summarise: Summarise, block: Block, first_row: int) -> Subtotal:
+    with in_block(block.number):
+        return call.subtotal(summarise, block.arguments, first_row)
+
+
+def _results(
+    compute: Callable[..., Any],
+    recipe: Recipe,
+    arguments: tuple[Any, ...],
+    y_true: Any,
+    models: Mapping[Any, Model],
+    _: Mapping[str, Any],
 ) -> Any:
-    return compute(recipe, arguments, y_true, proba, keywords)
+    return compute(recipe, arguments, y_true, models[SOLE].proba, models[SOLE].keywords)
 
 
-def _summarise(
-    summarise: Any, names: list[str], keywords: Keywords, proba: Any, y_true: Any, *columns: Any
-) -> Any:
-    summary = summarise(y_true, proba, dict(zip(names, columns, strict=True)), keywords)
-    return np.fromiter([summary], object)
+def _only_evidence(
+    recipe: Recipe,
+    arguments: tuple[Any, ...],
+    y_true: Any,
+    models: Mapping[Any, Model],
+    _: Mapping[str, Any],
+) -> int:
+    judge(Sweep(recipe, arguments, y_true, models[SOLE].proba, models[SOLE].keywords))
+    return 0
 
 
-def _add(*boxes: Any) -> np.ndarray:
-    return reduce(operator.add, map(np.ravel, boxes))
+def _judged_by_itself(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:
+    return work(rows).judged()
 
 
-def _unbox(box: Any) -> Any:
-    return np.ravel(box)[0]
+def _not_judged(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:
+    return work(rows).summary

@@ -4,12 +4,17 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 from uuid import uuid4
 
+import dask
+import dask.array as da
+import numpy as np
+from dask.base import get_scheduler
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Alias, Task, TaskRef
 
 from .._errors import RowError, message_of
 
@@ -37,10 +42,13 @@ class Graph:
         """Return where each block starts, for blocks whose sizes are known only once computed.
 
         A block waits for the sizes of those before it, so Dask reads them in order and only once.
+        A cluster would read on while they wait, and hold most of the input. So it counts them now.
         """
+        sizes = [self.task("count-rows", length, block) for block in self.blocks[:-1]]
+        if getattr(get_scheduler(), "__module__", "").startswith("distributed."):
+            return [0, *accumulate(dask.compute(*self.delayed(*sizes)))]
         starts: list[TaskRef | int] = [0]
-        for block in self.blocks[:-1]:
-            size = self.task("count-rows", length, block)
+        for size in sizes:
             starts.append(self.task("first-row", operator.add, starts[-1], size))
         return starts
 
@@ -61,6 +69,21 @@ class Graph:
 def _add(*terms: Any) -> Any:
     present = [term for term in terms if term is not None]
     return reduce(operator.add, present) if present else None
+
+
+def last_block_after(verdict: Delayed, array: da.Array) -> da.Array:
+    """Return the same array, whose last block is not ready until `verdict` has passed."""
+    name = f"judged-{uuid4().hex}"
+    *others, last = np.ndindex(array.numblocks)
+    tasks: dict[Any, Any] = {(name, *at): Alias((name, *at), (array.name, *at)) for at in others}
+    block = TaskRef((array.name, *last))
+    tasks[name, *last] = Task((name, *last), _first, block, TaskRef(verdict.key))
+    graph = HighLevelGraph.from_collections(name, tasks, [array, verdict])
+    return da.Array(graph, name, array.chunks, meta=array._meta)
+
+
+def _first(block: Any, _: Any) -> Any:
+    return block
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 from .._backends.plan import IGNORED, Plan, Step
 from .._backends.statistics import LABEL
 from .._engine.keywords import Keywords, with_keywords
+from .._engine.model import Model, blaming
 from .._engine.pieces import run_in_order, split
 from .._engine.plausibility import judge
 from .._engine.request import Context, one_number
@@ -24,8 +25,8 @@ from .adding import totals_of
 from .differences import Differences, ModelComparison
 from .keys import Grouping, grouped, key_columns, listed
 from .lineup import lined_up
-from .lineup_blocks import summarised_together
-from .model import Model, blaming, models_given
+from .model import models_given
+from .summarising import summarised_together
 from .tables import Dense
 
 _PIECE_ROWS = 1 << 14  # The scores of a few models then stay in cache.

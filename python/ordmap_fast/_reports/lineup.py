@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._engine.binding import declared_order, excerpt_in
+from .._engine.model import Model, all_rows, blaming, called, is_constant
 from .._engine.request import Recipe
 from .._engine.sweep import Sweep
 from .._errors import brief, keyword
 from .._intake import Column, Matrix, as_column, open_column
 from .._intake.xarray import aligned, describe, is_xarray
 from .._lazy import check_dimensions
-from .model import Model, all_rows, blaming, called, is_constant
 from .shared_names import SharedNames, stated_first
 
 
@@ -68,7 +68,7 @@ def lined_up(
             opened = {key: open_column(v, key, sweeps[name].matrix) for key, v in given.items()}
     sweeps = {name: sweeps[name] for name in models}
     indexes = {name: sweep.matrix.index for name, sweep in sweeps.items()}
-    check_indexes([*indexes.items(), (lead, rows and rows.index)])
+    _check_indexes([*indexes.items(), (lead, rows and rows.index)])
     _check_scales(sweeps)
     return sweeps, opened
 
@@ -103,7 +103,7 @@ def _on_rows(model: Model, name: str, rows: Matrix) -> np.ndarray:
     return aligned(proba, name, cells)
 
 
-def check_indexes(indexes: list[tuple[Any, Any]]) -> None:
+def _check_indexes(indexes: list[tuple[Any, Any]]) -> None:
     """Refuse models whose pandas indexes show that their rows are in different orders."""
     known = [(name, index) for name, index in indexes if index is not None]
     for (name, index), (other, own) in combinations(known, 2):

@@ -1,46 +1,13 @@
-"""One of the models that are compared: its predictions, its own keywords and its name."""
+"""The argument `models` of a comparison."""
 
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
-
-from .._backends.blocks import as_matrix
-from .._engine.binding import settle_width
 from .._engine.keywords import EXCERPT, Keywords
-from .._engine.pieces import split
-from .._errors import RowError, brief, message_of
-from .._intake import Matrix, open_matrix
-from .._intake.xarray import class_axis
+from .._engine.model import Model, called
+from .._errors import brief
 
 OWN_KEYWORDS = ("kind", "columns", "calibration", "repair", "axis", "dim", "sum_tolerance")
-
-
-class Model(NamedTuple):
-    """Predictions, the keywords that say how to read them, and the names of an array's columns."""
-
-    proba: Any
-    keywords: Any
-    names: list[Any] | None = None
-
-    def opened(self) -> Matrix:
-        proba = self.proba
-        rank = np.ndim(proba[:1]) if isinstance(proba, list | tuple) else getattr(proba, "ndim", 0)
-        # A constant forecast has one axis, whichever holds the classes of the other models.
-        own = {} if rank == 1 else self.keywords
-        return open_matrix(proba, own.get("axis", -1), own.get("dim"))
-
-    def class_dimension(self) -> tuple[Any, Any]:
-        """Return that of an xarray, and the xarray without its coordinates along it."""
-        proba, own = self.proba, self.keywords
-        dim = proba.dims[class_axis(proba, own.get("axis", -1), own.get("dim"))]
-        return dim, proba.drop_vars([key for key, c in proba.coords.items() if dim in c.dims])
-
-    def as_array(self, array: np.ndarray, names: list[Any] | None) -> "Model":
-        """Return the model with other memory, whose last axis holds the columns."""
-        return Model(array, self.keywords | {"axis": -1, "dim": None}, self.names or names)
 
 
 def models_given(models: Any, keywords: Keywords) -> dict[Any, Model]:
@@ -61,37 +28,3 @@ def models_given(models: Any, keywords: Keywords) -> dict[Any, Model]:
             )
         found[name] = Model(own.pop("proba"), {**keywords, **own})
     return found
-
-
-@contextmanager
-def blaming(name: Any) -> Iterator[None]:
-    """Make an error say which model it is about."""
-    try:
-        yield
-    except RowError as error:
-        argument = called(name) if error.argument == "proba" else error.argument
-        raise RowError(error.row, error.cause, argument, error.column) from None
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        cause = message_of(error)
-        raise kind(f"with {called(name)} as proba: " + cause) from error
-
-
-def called(name: Any) -> str:
-    """Return a model's name as an error spells it."""
-    return f"models[{name!r}]"
-
-
-def is_constant(matrix: Matrix) -> bool:
-    """Return whether this is one row, which stands for a constant forecast."""
-    return matrix.shape in ((), (1,))
-
-
-def all_rows(matrix: Matrix, keywords: Any, declared: Any) -> np.ndarray:
-    """Return the numbers, copied into one array."""
-    settle_width(matrix, declared, keywords)
-    size = math.prod(matrix.shape)
-    array = np.empty((size, matrix.width), matrix.dtype)
-    for start, stop in split(0, size, matrix.cuts, size + 1):
-        array[start:stop] = as_matrix(matrix.read(start, stop), slice(0, stop - start))
-    return array

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._backends.plan import THRESHOLD_KINDS
+from .._engine.model import Model, called
 from .._engine.setup import scale_given
 from .._engine.sweep import Sweep
 from .._intake.names import (
@@ -16,7 +17,6 @@ from .._intake.names import (
 )
 from .._intake.scale import label_list
 from .._intake.spelling import text_of
-from .model import Model, called
 
 
 def stated_first(models: Mapping[Any, Model]) -> list[Any]:
