@@ -73,15 +73,12 @@ def test_a_small_input_is_kept_whole_and_in_order():
     assert sample.rows.weights.tolist() == sample.corrected_weights.tolist() == [2, 3]
 
 
-@pytest.mark.parametrize("knows_its_start", [True, False])
-def test_corrected_weights_estimate_the_weight_of_each_class(small_sample, knows_its_start):
+def test_corrected_weights_estimate_the_weight_of_each_class(small_sample):
     y, p = np.repeat([0, 1, 2], [1500, 496, 4]), np.full((2000, 3), 1 / 3)
     weights, totals = np.array([1.0, 3, 500])[y], []
     for seed in range(60):
         batches = [
-            sample_of(
-                y[a:b], p[a:b], weights[a:b], starting_at(a * knows_its_start, p), settings(seed)
-            )
+            sample_of(y[a:b], p[a:b], weights[a:b], starting_at(a, p), settings(seed))
             for a, b in pairwise([0, 100, 1200, 1600, 2000])
         ]
         sample = as_a_tree(batches)

@@ -271,7 +271,7 @@ class OnAGpu:
     [
         (OnAGpu(), "move it to the CPU"),
         (scipy.sparse.csr_array(P), "toarray"),
-        (pl.LazyFrame(columns(P)), "lazy query: collect"),
+        (pl.LazyFrame(columns(P)), "lazy query: name its columns to scan"),
         (pd.DataFrame({"id": ["x"], "a": [1.0]}), "column 'id' of proba must hold real numbers"),
         (pl.DataFrame({"id": ["x"], "a": [1.0]}), "column 'id' of proba must hold real numbers"),
         (pa.array([["x", "y"]]), "a list of real numbers"),

@@ -115,6 +115,13 @@ def test_a_query_is_read_by_itself_and_once_it_is_collected(joined):
     assert om.evaluate(table["y"], table.select(["p0", "p1", "p2"]), table["w"]).crps == 0
 
 
+def test_the_refusal_of_a_query_names_scan_which_reads_it(joined):
+    with pytest.raises(TypeError, match=r"ordmap_fast\.scan\(query, label="):
+        om.evaluate(joined.select("y"), joined.select("p0, p1, p2"))
+    for query in joined, SparkLikeFrame(TABLE):
+        assert om.scan(query, label="y", proba=["p0", "p1", "p2"]).evaluate().crps == 0
+
+
 class SparkLikeFrame:
     """What the intake sees of a `pyspark.sql.DataFrame`: an Arrow stream, and a plan to collect."""
 

@@ -46,7 +46,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A sample of the rows `positions` of an input. ``a + b`` is the sample of both batches.
+    """A sample of consecutive rows. ``a + b`` is the sample of the rows of `a` and then of `b`.
 
     Attributes:
         parts: Every labelled row whose key is under `limit`. They may be more than `size`.
@@ -59,11 +59,12 @@ class Sample:
 
     parts: tuple[Rows, ...]
     limit: float
-    positions: range
     size: int
     seed: int
     classes: tuple[Any, ...] | None
     remembered: dict[str, Any]
+
+    is_a_sample = True
 
     @property
     def rows(self) -> Rows:
@@ -75,12 +76,8 @@ class Sample:
         """Each row's weight over its chance to be kept: sums by these estimate the input's."""
         return np.maximum(self.rows.weights, 1 / self._trimmed.limit)
 
-    def __add__(self, other: Sample) -> Sample:
-        if other.positions.start != self.positions.stop:
-            other = other._moved_to(self.positions.stop)
-        positions = range(self.positions.start, other.positions.stop)
-        limit = min(self.limit, other.limit)
-        return replace(self._below(limit), positions=positions)._with(other.parts)
+    def __add__(self, later: Sample) -> Sample:
+        return self._below(min(self.limit, later.limit))._with(later.parts)
 
     def _with(self, parts: Sequence[Rows]) -> Sample:
         added = (part.where(part.keys < self.limit) for part in parts)
@@ -101,16 +98,6 @@ class Sample:
         keys = np.concatenate([part.keys for part in self.parts])
         limit = self.limit if len(keys) <= self.size else np.partition(keys, self.size)[self.size]
         return replace(self, parts=(Rows.joined(self._below(limit).parts),), limit=float(limit))
-
-    def _moved_to(self, first_row: int) -> Sample:
-        """Draw the keys anew, for a batch that did not know where it starts.
-
-        Such batches share their keys, which would pick the same places in each. A key over the
-        corrected weight is distributed as that of a row which is known to have been kept.
-        """
-        keys = _keys(self.seed, first_row, self.corrected_weights)
-        positions = range(first_row, first_row + len(self.positions))
-        return replace(self._trimmed, parts=(self.rows._replace(keys=keys),), positions=positions)
 
 
 def sample_of(
@@ -142,7 +129,6 @@ def sample_of(
     sample = Sample(
         parts=(no_rows,),
         limit=np.inf,
-        positions=range(first_row, first_row + sweep.size),
         size=calibration_rows(scale.size, settings.coverage, settings.miss_distance),
         seed=settings.seed,
         classes=tuple(scale.classes) if scale.named else None,

@@ -8,7 +8,9 @@ and any refusal are those of one call on all the rows, however they were split.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from .binding import Binding, Excerpt
@@ -36,17 +38,22 @@ class Subtotal:
     @property
     def is_a_sample(self) -> bool:
         """Whether the summary is a sample of the rows, which is drawn by their positions."""
-        return hasattr(self.summary, "positions")
+        return getattr(self.summary, "is_a_sample", False)
 
     @property
     def needs_first_row(self) -> bool:
         """Whether such a subtotal depends on where its rows lie in the whole input."""
         return self.is_a_sample or any(each and each.sample for each in self.evidence)
 
-    def judged(self) -> Any:
-        """Return the summary, unless these rows, taken as the whole input, show a mix-up."""
-        for evidence in filter(None, self.evidence):
-            evidence.judge()
+    def judged(self, *blames: AbstractContextManager[None]) -> Any:
+        """Return the summary, unless these rows, taken as the whole input, show a mix-up.
+
+        `blames` make the error say which `proba` it is about.
+        """
+        for evidence, blame in zip_longest(self.evidence, blames):
+            if evidence is not None:
+                with blame or nullcontext():
+                    evidence.judge()
         return self.summary
 
 

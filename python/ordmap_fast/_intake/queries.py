@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 QUERY_CURE = (
-    "collect the query once, with .toArrow() in Spark, .to_arrow_table() in DuckDB or .collect()"
-    " in Polars, and take every argument from that table"
+    "name its columns to scan, as in ordmap_fast.scan(query, label=..., proba=...).evaluate(),"
+    " which reads them together; or collect the query once, with .toArrow() in Spark,"
+    " .to_arrow_table() in DuckDB or .collect() in Polars, and take every argument from that table"
 )
 
 # A table in memory has none of these. Each engine's lazy frame has at least one.

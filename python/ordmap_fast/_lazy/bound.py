@@ -52,11 +52,7 @@ class BoundCall:
 
     def judged(self, total: Subtotal) -> Any:
         """Return the summary of all blocks, unless they show a mix-up in one of the models."""
-        for name, evidence in zip(self.models, total.evidence, strict=True):
-            if evidence is not None:
-                with blaming(name):
-                    evidence.judge()
-        return total.summary
+        return total.judged(*map(blaming, self.models))
 
 
 def bound(

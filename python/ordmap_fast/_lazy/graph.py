@@ -62,8 +62,13 @@ class Graph:
     def delayed(self, *results: TaskRef) -> list[Delayed]:
         """Return these tasks as collections, which share one graph."""
         layer = f"ordmap-{self._token}"
-        graph = HighLevelGraph.from_collections(layer, dict(self._tasks), [self._source])
+        graph = _extended([self._source], layer, self._tasks)
         return [Delayed(result.key, graph, layer=layer) for result in results]
+
+
+def _extended(collections: list[Any], layer: str, tasks: dict[Any, Any]) -> HighLevelGraph:
+    """Return the graph of these collections, with one more layer of tasks."""
+    return HighLevelGraph.from_collections(layer, dict(tasks), collections)
 
 
 def _add(*terms: Any) -> Any:
@@ -78,8 +83,7 @@ def last_block_after(verdict: Delayed, array: da.Array) -> da.Array:
     tasks: dict[Any, Any] = {(name, *at): Alias((name, *at), (array.name, *at)) for at in others}
     block = TaskRef((array.name, *last))
     tasks[name, *last] = Task((name, *last), _first, block, TaskRef(verdict.key))
-    graph = HighLevelGraph.from_collections(name, tasks, [array, verdict])
-    return da.Array(graph, name, array.chunks, meta=array._meta)
+    return da.Array(_extended([array, verdict], name, tasks), name, array.chunks, meta=array._meta)
 
 
 def _first(block: Any, _: Any) -> Any:

@@ -125,7 +125,8 @@ def _rows_of(
 ) -> _Rows:
     """Return the rows of the first xarray, as in memory, in the chunks of the first lazy one."""
     xarrays = [models[name].proba for name in named]
-    chunks = next((proba.variable.chunksizes for proba in xarrays if is_lazy(proba.data)), {})
+    lazy = [proba for proba in xarrays if is_lazy(proba.data)]
+    chunks = lazy[0].variable.chunksizes if lazy else {}
     others = (model for model in models.values() if not is_xarray(model.proba))
     if is_xarray(y_true) and any(is_lazy(m.proba) or not is_constant(m.opened()) for m in others):
         # A plain array pairs with the labels by position, so their order rules.

@@ -1,6 +1,7 @@
 """Adding up a summary over a table's batches."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from .._engine.batches import Subtotal, subtotal
@@ -22,15 +23,6 @@ def subtotal_of(
 ) -> Subtotal:
     """Return the subtotal of a table, which may be a part that starts at `first_row` of another."""
 
-    def of(arguments: Arguments) -> Subtotal:
-        with reading.locating(arguments):
-            return subtotal(
-                lambda keywords: summarise(reading, arguments, keywords),
-                reading.keywords,
-                reading.binding,
-                first_row,
-            )
-
     def least_rows() -> int:
         return 0 if latest is None else ROWS_PER_GROUP * latest.summary.group_count
 
@@ -38,11 +30,20 @@ def subtotal_of(
     latest: Subtotal | None = None
     with table.mapped(reading.arguments, reading.request) as batches:
         for arguments in _joining(batches, least_rows):
-            latest = of(arguments)
+            latest = subtotal_of_batch(arguments, reading, summarise, first_row)
             total = latest if total is None else total + latest
             first_row += len(arguments)
             del arguments  # Else these rows would stay in memory while the next are gathered.
-    return total or of(reading.no_rows(table))
+    return total or subtotal_of_batch(reading.no_rows(table), reading, summarise, first_row)
+
+
+def subtotal_of_batch(
+    arguments: Arguments, reading: Reading, summarise: Summarise, first_row: int
+) -> Subtotal:
+    """Return the subtotal of rows that start at `first_row` of the whole input."""
+    call = partial(summarise, reading, arguments)
+    with reading.locating(arguments):
+        return subtotal(call, reading.keywords, reading.binding, first_row)
 
 
 def _joining(batches: Iterable[Arguments], least_rows: Callable[[], int]) -> Iterator[Arguments]:

@@ -5,10 +5,11 @@ from typing import Any
 from .._engine.batches import Subtotal
 from .._engine.binding import Excerpt
 from .._engine.keywords import EXCERPT
+from .._engine.model import called
 from .._errors import RowError
 from .._reports.comparing import compare_models
 from .._reports.differences import ModelComparison
-from .._reports.model import OWN_KEYWORDS, called
+from .._reports.model import OWN_KEYWORDS
 from ..files import naming
 from ..text import listing
 from .arguments import Arguments
@@ -51,11 +52,7 @@ def compare_all(sides: list[Side], level: float, eps: float) -> ModelComparison:
             first_row += len(batches[0])
     if total is None:
         total = compared([side.reading.no_rows(side.table) for side in sides], 0)
-    for side, evidence in zip(sides, total.evidence, strict=True):
-        if evidence is not None:
-            with naming(side.table.path):
-                evidence.judge()
-    return total.summary
+    return total.judged(*(naming(side.table.path) for side in sides))
 
 
 def _own_keywords(side: Side, baseline: Side) -> dict[str, Any]:

@@ -14,25 +14,27 @@ import pyarrow as pa
 
 from .._engine.batches import Subtotal
 from .._lazy.graph import Graph, in_block
-from .adding import Summarise, subtotal_of
+from .adding import Summarise, subtotal_of, subtotal_of_batch
 from .reading import Reading
 from .scoring import Scoring
-from .sources.queries import columns_named, dask_part, only_columns, pandas_part
+from .sources.queries import columns_named, only_columns, pandas_part
 from .table import Table
 
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-def subtotal_of_partitions(frame: Any, reading: Reading, summarise: Summarise) -> Subtotal:
+def subtotal_of_partitions(
+    frame: Any, table: Table, reading: Reading, summarise: Summarise
+) -> Subtotal:
     """Return the subtotal of all rows, computed on Dask's scheduler."""
     reading = _for_tasks(reading)
     frame = _settled(frame, reading.request.all)
     graph = Graph(frame.to_delayed(optimize_graph=False))
-    is_sampled = _draws_a_sample(summarise) or _order_may_be_in_doubt(reading)
+    of_no_rows = subtotal_of_batch(reading.no_rows(table), reading, summarise, 0)
     work = partial(_subtotal, reading, summarise)
-    subtotals = _each_partition(graph, "summarise", work, is_sampled)
+    subtotals = _each_partition(graph, "summarise", work, of_no_rows)
     (total,) = graph.delayed(graph.sum(subtotals))
-    return total.compute() or subtotal_of(Table([dask_part(frame)]), reading, summarise)
+    return total.compute() or of_no_rows
 
 
 def scored_frame(frame: Any, table: Table, scoring: Scoring) -> Any:
@@ -48,7 +50,7 @@ def scored_frame(frame: Any, table: Table, scoring: Scoring) -> Any:
 
     graph = Graph(frame.to_delayed(optimize_graph=False))
     work = partial(_scored, scoring, kept, blank)
-    pairs = _each_partition(graph, "score", work, _order_may_be_in_doubt(scoring.reading))
+    pairs = _each_partition(graph, "score", work, checks)
     partitions = [graph.task("scored", itemgetter(0), pair) for pair in pairs]
     if any(checks.evidence):
         evidence = graph.sum([graph.task("evidence", itemgetter(1), pair) for pair in pairs])
@@ -73,18 +75,12 @@ def _settled(frame: Any, names: Collection[str]) -> Any:
         return only_columns(frame, names).optimize()
 
 
-def _draws_a_sample(summarise: Any) -> bool:
-    (wanted,) = summarise.args
-    return "sample" in wanted
+def _each_partition(graph: Graph, name: str, work: Any, meta: Subtotal) -> list[Any]:
+    """Add ``work(partition, number, first_row)`` for each.
 
-
-def _order_may_be_in_doubt(reading: Reading) -> bool:
-    return reading.label is not None and reading.binding.scale(reading.keywords).by_position
-
-
-def _each_partition(graph: Graph, name: str, work: Any, is_sampled: bool) -> list[Any]:
-    """Add ``work(partition, number, first_row)`` for each. Only a sample needs the first row."""
-    first_rows = graph.first_rows(len) if is_sampled else [0] * len(graph.blocks)
+    `meta`, the subtotal of no rows, shows whether positions matter.
+    """
+    first_rows = graph.first_rows(len) if meta.needs_first_row else [0] * len(graph.blocks)
     return [
         graph.task(name, work, partition, number, first_rows[number])
         for number, partition in enumerate(graph.blocks)

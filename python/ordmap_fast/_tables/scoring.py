@@ -192,5 +192,4 @@ class _Scorer:
                 rows = rows if is_file else conformed(rows, schema)
             yield rows
         if self._evidence is not None:
-            with naming(self._table.path):
-                self._evidence.judged()
+            self._evidence.judged(naming(self._table.path))

@@ -37,6 +37,10 @@ class _Several:
         return _Several({name: own + later.summaries[name] for name, own in self.summaries.items()})
 
     @property
+    def is_a_sample(self) -> bool:
+        return any(isinstance(summary, Sample) for summary in self.summaries.values())
+
+    @property
     def group_count(self) -> int:
         report = self.summaries.get("report")
         return len(report) if isinstance(report, Reports) else 0
@@ -50,11 +54,10 @@ def summaries_of(
     if is_lazy(source):
         from .partitions import subtotal_of_partitions
 
-        total = subtotal_of_partitions(source, reading, summarise)
+        total = subtotal_of_partitions(source, table, reading, summarise)
     else:
         total = subtotal_of(table, reading, summarise)
-    with naming(table.path):
-        found = total.judged().summaries
+    found = total.judged(naming(table.path)).summaries
     if isinstance(found.get("report"), Reports):
         found["report"] = replace(_in_order(found["report"], table), _library=library_of(source))
     return found
