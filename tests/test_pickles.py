@@ -5,6 +5,7 @@ import io
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import ordmap_fast as om
@@ -13,6 +14,12 @@ RNG = np.random.default_rng(0)
 PROBA, LABELS = RNG.dirichlet(np.ones(3), 200), RNG.integers(3, size=200)
 FOLDS = np.arange(200) % 4
 MODELS = {"flat": [1 / 3] * 3, "model": PROBA}
+
+
+def scanned():
+    return om.scan(pa.table({"y": LABELS, "fold": FOLDS, "proba": list(PROBA)}), "y", "proba")
+
+
 STORED = {
     "report": lambda: om.evaluate(LABELS, PROBA),
     "rule": lambda: om.evaluate(LABELS, PROBA).mode,
@@ -29,10 +36,13 @@ STORED = {
     "differences": lambda: om.compare_models(LABELS, MODELS)["model"],
     "rules": lambda: om.compare_rules(LABELS, PROBA, FOLDS),
     "calibration": lambda: om.calibrate(LABELS, PROBA, coverage=0.8),
+    "trial": lambda: scanned().try_calibration(),
+    "overview": lambda: scanned().overview("fold"),
 }
 KEYS_OF_VERSION_1 = {
     "Calibration": "classes class_count columns names method map tail coverage"
     " miss_distance map_rows guarantee_rows",
+    "CalibrationTrial": "calibration whole before after folds",
     "Curve": "forecast observed share",
     "Dense": "sums",
     "Difference": "mean difference low high p_value skill standard_error",
@@ -40,6 +50,7 @@ KEYS_OF_VERSION_1 = {
     "Entries": "cells weights",
     "Gains": "entropy expected observed standard_error",
     "ModelComparison": "totals clusters names level eps",
+    "Overview": "report groups reliability profile paired_test",
     "Profile": "totals labelled farthest",
     "Reliability": "totals",
     "Report": "totals",

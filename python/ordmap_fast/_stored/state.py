@@ -11,6 +11,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from .._calibration.calibration import Calibration
+from .._calibration.trial import CalibrationTrial
 from .._reports.confusion import RuleReport
 from .._reports.differences import Difference, Differences, ModelComparison
 from .._reports.groups import Reports
@@ -20,12 +21,15 @@ from .._reports.report import Report
 from .._reports.rules import RuleComparison
 from .._reports.tables import Dense, Entries, Sparse
 from .._reports.totals import PostponedTotals, Totals
+from .._tables.scan import Overview
 
 VERSION = 1
 
 _CLASSES: dict[str, Any] = {
     "Calibration": Calibration,
+    "CalibrationTrial": CalibrationTrial,
     "ModelComparison": ModelComparison,
+    "Overview": Overview,
     "Profile": Profile,
     "Reliability": Reliability,
     "Report": Report,
