@@ -389,6 +389,8 @@ def test_a_cluster_of_two_processes_gives_the_local_result(client):
     report = om.evaluate(Y, da.from_array(P, (10, 4)), WEIGHT)
     assert_array_equal(client.compute(scores).result(), om.crps(Y, P))
     assert_same_report(client.compute(report).result(), om.evaluate(Y, P, WEIGHT))
+    with pytest.raises(ValueError, match="look like probabilities"):
+        client.compute(om.mean(frame[SCALE], kind="logits")).result()
     with pytest.raises(om.RowError, match="y_true, block 8, row 9") as caught:
         client.compute(om.crps([*Y[:-1], 4], da.from_array(P, (10, 4)))).result()
     assert (caught.value.block, caught.value.row) == (8, 9)

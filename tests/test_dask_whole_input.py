@@ -81,7 +81,7 @@ MIX_UPS = {
 @pytest.mark.parametrize("mix_up", MIX_UPS)
 def test_small_blocks_do_not_hide_a_mix_up(form, mix_up):
     y, proba, keywords = MIX_UPS[mix_up]
-    for function in [om.evaluate] if form is as_frame else [om.evaluate, om.crps, om.score]:
+    for function in om.evaluate, om.crps, om.score:
         expected = refusal(lambda: function(y, proba, **keywords))  # noqa: B023
         assert refusal(lambda: function(*form(y, proba, SMALL), **keywords)) == expected  # noqa: B023
 
@@ -109,16 +109,47 @@ def test_the_labels_are_sampled_where_they_are_in_memory():
             om.evaluate(*form(np.take(L, y), shown, cuts), classes=L).compute()
 
 
-def test_the_scores_of_a_frame_are_judged_by_partition_and_by_scan_as_a_whole():
-    frame = partitions(
-        pd.DataFrame([[0.25, 1]] * 30 + [[0.25, 0.5]], columns=["a", "b"]), [0, 30, 31]
-    )
-    with pytest.raises(ValueError, match=r"block 0: .* pass classes=range\(0, 3\)"):
-        om.mean(frame, kind="cdf").compute()
+@pytest.mark.parametrize("cuts", [[0, 30, 31], [0, 0, 15, 31]])
+def test_the_scores_of_a_frame_are_judged_as_a_whole(cuts):
+    frame = partitions(pd.DataFrame([[0.25, 1]] * 30 + [[0.25, 0.5]], columns=["a", "b"]), cuts)
     means = [0.75] * 30 + [1.25]
-    assert om.mean(frame, kind="cdf", classes=range(3)).compute().tolist() == means
+    assert frame.assign(mean=om.mean(frame, kind="cdf"))["mean"].compute().tolist() == means
     scored = om.scan(frame, proba=["a", "b"], kind="cdf").score("mean")
     assert scored["mean"].compute().tolist() == means
+
+
+def test_the_first_partition_clears_a_frame_of_logits():
+    starts = []
+
+    def read(start):
+        starts.append(start)
+        return pd.DataFrame(np.log(P[start : start + 6]))
+
+    frame = dd.from_map(read, SMALL[:-1], meta=pd.DataFrame(P[:0]))
+    medians = om.ord_map(frame, kind="logits")
+    assert starts == []
+    assert frame.assign(median=medians)["median"].compute().tolist() == om.ord_map(P).tolist()
+    assert sorted(starts) == [0, *SMALL[:-1]]
+
+
+def test_a_query_of_polars_says_that_it_judged_only_a_batch():
+    query = pl.LazyFrame({"a": [0.0] * 20, "b": [0.5] * 20})
+    with pytest.raises(ValueError, match=r"in a batch of the query: .* classes=range\(0, 3\)"):
+        query.select(om.mean(pl.all(), kind="cdf")).collect()
+    means = query.select(om.mean(pl.all(), kind="cdf", classes=range(3))).collect()
+    assert means["mean"].to_list() == [1.5] * 20
+
+
+@pytest.mark.parametrize("form", [as_array, as_frame])
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]"])
+def test_nullable_integers_from_another_frame_stay_exact(form, dtype):
+    keys = pd.Series([2**60 + 1] * 300 + [2**60 + 2] * 299 + [None], dtype=dtype)
+    labels = pd.Series([None, *Y[1:]], dtype=dtype)
+    _, proba = form(Y, P, [0, 250, 600])
+    by, y = (partitions(column, [0, 100, 600]) for column in (keys, labels))
+    groups = om.evaluate(y, proba, by=by, classes=[0, 1, 2], nan_policy="propagate").compute()
+    sizes = {key: report.n for key, report in groups.items()}
+    assert sizes == {2**60 + 1: 299, 2**60 + 2: 299, None: 1}
 
 
 def test_lists_of_a_cdf_may_end_in_one():

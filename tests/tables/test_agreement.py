@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import ordmap_fast as om
@@ -38,6 +38,8 @@ SCENARIOS = [
     "closed cdf",
 ]
 REFUSED = SCENARIOS[6:]
+# An example is small already, and shrinking one would take many minutes.
+NO_SHRINKING = settings(phases=[Phase.generate])
 
 
 @dataclass
@@ -187,7 +189,7 @@ def assert_all_agree(case, scenario, calls):
         assert_same(outcome(calls[task], case), expected)
 
 
-@settings(max_examples=12)
+@settings(NO_SHRINKING, max_examples=12)
 @given(st.sampled_from(SCENARIOS), splits)
 def test_a_scan_of_any_source_gives_what_arrays_give(
     sources, source_name, monkeypatch, scenario, split
@@ -199,7 +201,7 @@ def test_a_scan_of_any_source_gives_what_arrays_give(
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-@settings(max_examples=2)
+@settings(NO_SHRINKING, max_examples=2)
 @given(splits)
 def test_files_and_dask_agree_with_arrays_in_every_scenario(sources, monkeypatch, scenario, split):
     seed, cuts, batch_bytes = split
@@ -213,7 +215,7 @@ def test_files_and_dask_agree_with_arrays_in_every_scenario(sources, monkeypatch
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-@settings(max_examples=2)
+@settings(NO_SHRINKING, max_examples=2)
 @given(splits, st.sampled_from(["parquet", "csv", "jsonl"]))
 def test_the_command_gives_what_arrays_give(
     sources, tmp_path, monkeypatch, scenario, split, suffix

@@ -45,6 +45,11 @@ class Subtotal:
         """Whether such a subtotal depends on where its rows lie in the whole input."""
         return self.is_a_sample or any(each and each.sample for each in self.evidence)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether these rows leave any mix-up possible."""
+        return any(each and (each.suspicions or each.sample) for each in self.evidence)
+
     def judged(self, *blames: AbstractContextManager[None]) -> Any:
         """Return the summary, unless these rows, taken as the whole input, show a mix-up.
 

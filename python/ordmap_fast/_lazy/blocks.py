@@ -131,8 +131,8 @@ class FrameBlocks:
     arguments: list[Argument]
     foreign: str | None
 
-    def map(self, work: Work, meta: Any, name: str) -> Any:
-        """Return the results of `work`, which are like `meta`."""
+    def map(self, work: Work, meta: Any, name: str, verdict: Delayed | None) -> Any:
+        """Return the results of `work`, which are like `meta`. All of them await `verdict`."""
         proba = self.frames[0]
         # Dask would put such a result beside its frame by a shuffle on an index that may repeat.
         if self.foreign and not proba.known_divisions and proba.npartitions > 1:
@@ -141,7 +141,7 @@ class FrameBlocks:
                 f" Dask could put a result beside the wrong row. {ONE_FRAME_CURE};"
                 " or compute both first"
             )
-        return self._each(partial(_on_partition, work, self.arguments), name, meta)
+        return self._each(partial(_on_partition, work, self.arguments), name, meta, verdict)
 
     def graph(self) -> Graph:
         """Return the graph whose blocks are each a `Block`."""
@@ -152,10 +152,10 @@ class FrameBlocks:
         """Return how many rows the partitions before each have."""
         return graph.first_rows(attrgetter("size"))
 
-    def _each(self, function: Callable[..., Any], name: str, meta: Any) -> Any:
+    def _each(self, function: Callable[..., Any], name: str, meta: Any, *more: Any) -> Any:
         proba, *others = self.frames
         return proba.map_partitions(
-            function, *others, token=name, meta=meta, enforce_metadata=False
+            function, *others, *more, token=name, meta=meta, enforce_metadata=False
         )
 
 
@@ -170,8 +170,9 @@ def _frame_block(arguments: list[Argument], *frames: Any, partition_info: Any = 
 
 
 def _on_partition(
-    work: Work, arguments: list[Argument], *frames: Any, partition_info: Any = None
+    work: Work, arguments: list[Argument], *given: Any, partition_info: Any = None
 ) -> Any:
+    *frames, _verdict = given
     block = _frame_block(arguments, *frames, partition_info=partition_info)
     with in_block(block.number):
         return work(block.arguments)

@@ -15,9 +15,9 @@ from ..extras import needs_extra
 from . import function_name
 
 with needs_extra("dask"):
-    from dask.delayed import Delayed
+    from dask.delayed import Delayed, delayed
 
-    from .blocks import ArrayBlocks, Block, Blocks, FrameBlocks
+    from .blocks import ArrayBlocks, Block, Blocks
     from .bound import BoundCall, Summarise, bound
     from .graph import Graph, in_block
 
@@ -54,14 +54,28 @@ def map_rows(
     arguments = deepcopy(arguments)  # The caller may change a list before it is computed.
     work = partial(call.subtotal, partial(_results, compute, recipe, arguments))
     meta, name = work(call.no_rows), function_name(recipe)
-    if isinstance(blocks, FrameBlocks):
-        # A partition that waited for the others could no longer become a column of its frame.
-        return blocks.map(partial(_judged_by_itself, work), meta.summary, name)
     verdict = None
-    if any(meta.evidence):
-        evidence = partial(_only_evidence, recipe, arguments)
-        verdict = _added_up(evidence, call, blocks, blocks.graph(optimize=False), meta, None)
+    if meta.is_in_doubt:
+        verdict = _verdict(partial(_only_evidence, recipe, arguments), call, blocks, meta)
     return blocks.map(partial(_not_judged, work), meta.summary, name, verdict)
+
+
+def _verdict(evidence: Summarise, call: BoundCall, blocks: Blocks, meta: Subtotal) -> Delayed:
+    """Return what raises an error if the whole input shows a mix-up.
+
+    An array's blocks serve this and the result from one reading. Every partition of a frame has to
+    wait for the verdict, which therefore reads by itself, and only as far as it must.
+    """
+    if isinstance(blocks, ArrayBlocks):
+        return _added_up(evidence, call, blocks, blocks.graph(optimize=False), meta, None)
+
+    def judge_frame() -> None:
+        graph = blocks.graph()
+        first = graph.task("summarise", partial(_subtotal, call, evidence), graph.blocks[0], 0)
+        if graph.delayed(first)[0].compute().is_in_doubt:
+            _added_up(evidence, call, blocks, graph, meta, None).compute()
+
+    return delayed(judge_frame)()
 
 
 def _added_up(
@@ -108,10 +122,6 @@ def _only_evidence(
 ) -> int:
     judge(Sweep(recipe, arguments, y_true, models[SOLE].proba, models[SOLE].keywords))
     return 0
-
-
-def _judged_by_itself(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:
-    return work(rows).judged()
 
 
 def _not_judged(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:

@@ -135,7 +135,7 @@ def _as_array(values: Any, argument: Argument, lead: str) -> Any:
         _refuse_unordered(values, argument.name, lead)
         if values.ndim == 2 and [dtype.kind for dtype in values.dtypes] == ["O"]:
             values = values[values.columns[0]]  # Such as one column of lists.
-        return values.map_partitions(np.asarray, meta=np.asarray(values._meta))
+        return values.map_partitions(_exact_array, meta=_exact_array(values._meta))
     if argument.is_model:
         return np.asarray(values)
     column = as_column(values, argument.name)
@@ -143,6 +143,14 @@ def _as_array(values: Any, argument: Argument, lead: str) -> Any:
     if isinstance(piece, Factor):
         piece = np.fromiter([*piece.values, None], object)[piece.codes]
     return piece.reshape(column.shape)
+
+
+def _exact_array(partition: Any) -> np.ndarray:
+    """NumPy would turn nullable integers into floats, in just those partitions that lack one."""
+    dtype = getattr(partition, "dtype", None)
+    if hasattr(dtype, "na_value") and dtype.kind in "iub":
+        return partition.to_numpy(object, na_value=None)
+    return np.asarray(partition)
 
 
 def _is_measured(array: Any) -> bool:

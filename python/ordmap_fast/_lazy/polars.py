@@ -9,7 +9,6 @@ import polars as pl
 
 from .._engine.keywords import Keywords
 from .._engine.request import Recipe
-from .._errors import RowError
 from . import deferred, function_name
 
 # Polars moves a filter ahead of earlier filters and joins, where ours would refuse rows that the
@@ -56,5 +55,5 @@ def _on_batch(work: Any, rows: pl.Series) -> pl.Series:
     work(rows.clear())  # What the types alone do not settle could differ from batch to batch.
     try:
         return work(rows)
-    except RowError as error:
+    except ValueError as error:
         raise ValueError(f"in a batch of the query: {error}") from error

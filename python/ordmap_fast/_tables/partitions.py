@@ -52,7 +52,7 @@ def scored_frame(frame: Any, table: Table, scoring: Scoring) -> Any:
     work = partial(_scored, scoring, kept, blank)
     pairs = _each_partition(graph, "score", work, checks)
     partitions = [graph.task("scored", itemgetter(0), pair) for pair in pairs]
-    if any(checks.evidence):
+    if checks.is_in_doubt:
         evidence = graph.sum([graph.task("evidence", itemgetter(1), pair) for pair in pairs])
         partitions[-1] = graph.task("judged", _once_judged, partitions[-1], evidence)
     meta = _joined(frame._meta[kept], blank)
