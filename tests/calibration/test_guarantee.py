@@ -62,7 +62,8 @@ def test_coverage_after_a_map_is_as_promised_down_to_the_least_rows(simulate, me
     covered = []
     for seed in range(300):
         made = fit(*simulate(count, 5, 3, seed, trees), method=method, coverage=0.9)
-        covered.append((distances(y, mapped(p, made.map), made.tail) == 0).mean())
+        q = p if made.map is None else mapped(p, made.map)
+        covered.append((distances(y, q, made.tail) == 0).mean())
     error = 3 * np.sqrt(np.var(covered) / 300 + 0.09 / len(y))
     assert 0.9 - error < np.mean(covered) < (0.9 + error if trees is None else 0.98)
 
@@ -85,7 +86,7 @@ def test_intervals_are_nested_and_hold_the_median(simulate, method):
     lower = upper = None
     for coverage in (0.01, 0.3, 0.6, 0.8, 0.9, 0.99):
         made = fit(y, p, method=method, coverage=coverage)
-        q = p if method is None else mapped(p, made.map)
+        q = p if made.map is None else mapped(p, made.map)
         if lower is None:
             lower = upper = (q.cumsum(axis=1) < 0.5 - 1e-12).sum(axis=1)
         wider = ends(q, made.tail)

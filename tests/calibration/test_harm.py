@@ -117,3 +117,56 @@ def test_tied_rows_keep_the_promise_in_any_other_float_type(method, promise, row
     for fitted_in, applied_in in product(FLOATS, FLOATS):
         calibration = om.calibrate(y, p.astype(fitted_in), method, **promise)
         assert om.evaluate(y, p.astype(applied_in), calibration=calibration).coverage == 1
+
+
+def sure_model_with_random_labels(rng, count):
+    """The posterior of five classes that are measured well, and the truth with 1% random labels."""
+    measured = rng.integers(5, size=(count, 1)) + rng.normal(0, 0.21, (count, 1))
+    model = softmax(-(((np.arange(5) - measured) / 0.21) ** 2) / 2, axis=1)
+    return model, 0.99 * model + 0.01 / 5
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_few_wrong_labels_do_not_flatten_a_nearly_perfect_model(method):
+    rng = np.random.default_rng(0)
+    new, new_truth = sure_model_with_random_labels(rng, 10_000)
+    for _ in range(10):
+        p, truth = sure_model_with_random_labels(rng, 2000)
+        y = labels_of(truth, rng)
+        calibration = om.calibrate(y, p, method)
+        assert om.crps(y, p, calibration=calibration).sum() <= om.crps(y, p).sum() + 1e-3
+        calibrated = om.to_proba(new, calibration=calibration)
+        assert expected_crps(calibrated, new_truth) < 1.02 * expected_crps(new, new_truth)
+
+
+def test_near_misses_do_not_lift_the_zeros_of_a_long_scale():
+    y = np.arange(3000) % 100
+    p = np.eye(100)[y]
+    y[:30] += 1
+    calibration = om.calibrate(y, p, "temperature")
+    assert om.crps(y, p, calibration=calibration).mean() <= 30 / 3000 + 1e-6
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_with_nothing_kept_the_probabilities_stay_as_they_are(method, tmp_path):
+    calibration = om.calibrate([0, 1] * 5, [[0.5, 0.5, 0]] * 10, method)
+    assert (calibration.method, calibration.map) == (None, None)
+    assert "left alone, as no correction helped on 10 rows" in str(calibration)
+    rows = [[0.5, 0.5, 0], [1e-9, 0.5, 0.5 - 1e-9]]
+    np.testing.assert_array_equal(om.to_proba(rows, calibration=calibration), om.to_proba(rows))
+    assert om.ord_map(rows[0], calibration=calibration) == 0
+    calibration.save(tmp_path / "calibration.json")
+    assert om.Calibration.load(tmp_path / "calibration.json") == calibration
+
+
+@pytest.mark.parametrize(
+    ("method", "small"), [("ordinal", 0), ("ordinal", 1e-30), ("temperature", 0)]
+)
+def test_a_label_that_the_model_rules_out_earns_the_floor(method, small):
+    y, p = [0, 1] * 100 + [2], [[0.5, 0.5, small]] * 201
+    assert om.to_proba(p[0], calibration=om.calibrate(y, p, method))[2] > 0.99e-6
+
+
+def test_a_stored_map_that_is_only_a_floor_still_lifts_a_zero():
+    stored = om.Calibration(class_count=3, method="ordinal", map=(1e-6, 1.0, *[0.0] * 7))
+    assert om.to_proba([0.5, 0.5, 0], calibration=stored)[2] == pytest.approx(1e-6 / (1 + 3e-6))

@@ -128,7 +128,8 @@ def test_zeros_from_underflow_do_not_hide_small_probabilities(simulate):
 )
 def test_degenerate_rows_give_a_map_that_is_no_worse_on_them(method, y, p):
     y, p = np.array(y), np.array(p, float)
-    calibrated = mapped(p, fit(y, p, method=method).map)
+    numbers = fit(y, p, method=method).map
+    calibrated = p if numbers is None else mapped(p, numbers)
     np.testing.assert_allclose(calibrated.sum(axis=1), 1)
     assert crps(y, calibrated).mean() <= crps(y, p).mean() + 1e-6
 
@@ -152,7 +153,7 @@ def test_a_thousand_classes_improve_in_bounded_memory(simulate):
 
 
 def test_too_many_classes_for_ordinal_scaling_take_a_temperature(simulate):
-    y, p = simulate(20, 2001)
+    y, p = simulate(20, 2001, sharpness=10)
     with pytest.raises(ValueError, match=r'up to 2,000 classes.*method="temperature"'):
         fit(y, p)
     assert len(fit(y, p, method="temperature").map) == 2007

@@ -31,7 +31,7 @@ class Calibration:
         tail: Intervals hold the classes k with P(Y <= k) and P(Y >= k) both at least this.
         coverage: How often intervals are promised to hold the true class.
         miss_distance: The promised bound on its mean distance outside them, in steps.
-        map_rows: How many rows served the map.
+        map_rows: How many rows served the map, or showed that none helps.
         guarantee_rows: How many other rows set the tail.
     """
 
@@ -89,6 +89,8 @@ class Calibration:
             scaling = f"{self.method} scaling, from {self.map_rows:,} rows"
             if self.method == "temperature" and self.map[1]:
                 scaling += f" (T = {1 / self.map[1]:.3g})"
+        elif self.map_rows:
+            scaling += f", as no correction helped on {self.map_rows:,} rows"
         if self.coverage is not None:
             promise = f"coverage of at least {100 * self.coverage:.10g}%"
         if self.miss_distance is not None:

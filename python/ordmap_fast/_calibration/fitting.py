@@ -89,7 +89,7 @@ def fit(
     return Calibration(
         classes=None if classes is None else tuple(classes),
         class_count=class_count,
-        method=method,
+        method=None if parameters is None else method,
         map=None if parameters is None else tuple(parameters),
         tail=tail,
         coverage=None if coverage is None else float(coverage),
