@@ -36,7 +36,7 @@ struct Pack {
     // Spelt out because GCC copies a large struct through memory, in narrow pieces.
     ORDMAP_INLINE Pack(const Pack& other) { *this = other; }
     ORDMAP_INLINE Pack& operator=(const Pack& other) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16  // as a loop, it becomes a slow memcpy
         for (int i = 0; i < N; ++i) v[i] = other.v[i];
         return *this;
     }
