@@ -243,6 +243,24 @@ def test_batches_add_up_whatever_their_groups_and_weights(batches, k, stride, se
     assert_same_groups(sum(parts), whole)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("other_groups", [600, 5000])
+def test_few_rows_in_many_groups_add_to_many_rows_in_fewer(weighted, step, other_groups):
+    """The confusion matrices of the one are a list of cells, and those of the other an array."""
+    y, p, w = sample(12_000)
+    by = np.concatenate([np.arange(8000) % 600, 300 + np.arange(4000) * 7 % other_groups])
+    parts = [
+        om.evaluate(y[rows], p[rows], w[rows] if weighted else None, by=by[rows])
+        for rows in (slice(8000), slice(8000, None))
+    ]
+    found, whole = sum(parts[::step]), om.evaluate(y, p, w if weighted else None, by=by)
+    assert list(found) == list(whole)
+    for key in list(whole)[::50]:
+        assert_same(found[key], whole[key])
+    assert_same(found.total, whole.total)
+
+
 def test_only_like_groups_add():
     y, p, _ = sample(3)
     for other, cause in [

@@ -80,7 +80,7 @@ class _CellsByRow:
 
     def add(self, later: Self) -> None:
         group_count = self._shape[0]
-        self._table = self._table.plus(later._table, np.arange(group_count), group_count)
+        self._table = self._table.joined(later._table, np.arange(group_count), group_count)
 
     def table(self) -> Sparse:
         return self._table

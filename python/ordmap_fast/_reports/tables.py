@@ -30,7 +30,9 @@ class Dense:
     def plus(self, other: "Table", places: np.ndarray, count: int) -> "Table":
         """Return the sums of `count` groups: these first, and those of `other` at `places`."""
         if isinstance(other, Sparse):
-            return self.sparse().plus(other, places, count)
+            if not self.pays_for(count):
+                return self.sparse().joined(other, places, count)
+            other = other.dense()
         where = _as_slice(places) or places
         sums = {}
         for name in {**self.sums, **other.sums}:
@@ -39,6 +41,10 @@ class Dense:
             total[: len(own)] = own
             total[where] += added
         return Dense(sums)
+
+    def pays_for(self, count: int) -> bool:
+        """Return whether a sum of `count` groups may be an array too, being not much larger."""
+        return 2 * len(self["weight"]) >= count
 
     def groups(self, start: int, stop: int) -> "Dense":
         return Dense({name: sums[start:stop].copy() for name, sums in self.sums.items()})
@@ -93,8 +99,14 @@ class Sparse:
         crowded = sum(later) > max(first, 16 * self.shape[0]) or len(later) > 64
         return Sparse(self.shape, (self.entries,), tidy=True) if crowded else self
 
-    def plus(self, other: "Table", places: np.ndarray, count: int) -> "Sparse":
-        parts, size = other.sparse().parts, self._size
+    def plus(self, other: "Table", places: np.ndarray, count: int) -> "Table":
+        if isinstance(other, Dense) and other.pays_for(count):
+            return self.dense().plus(other, places, count)
+        return self.joined(other.sparse(), places, count)
+
+    def joined(self, other: "Sparse", places: np.ndarray, count: int) -> "Sparse":
+        """Return what `plus` does, for two lists."""
+        parts, size = other.parts, self._size
         if not np.array_equal(places, np.arange(len(places))):
             shifts = (places - np.arange(len(places))) * size
             parts = tuple(Entries(c + shifts[c // size], w) for c, w in parts)
@@ -112,6 +124,13 @@ class Sparse:
 
     def sparse(self) -> "Sparse":
         return self
+
+    def dense(self) -> Dense:
+        """Return the same weights as an array."""
+        weights = np.zeros(self.shape)
+        for cells, added in self.parts:
+            np.add.at(weights.reshape(-1), cells, 1.0 if added is None else added)
+        return Dense({"weight": weights})
 
     @property
     def _size(self) -> int:
