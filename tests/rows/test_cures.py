@@ -1,5 +1,7 @@
 """Following the advice of an error gives the right result."""
 
+import re
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -53,6 +55,32 @@ def test_the_cure_for_a_row_works(row, kind, cure, expected):
     assert cure in cures(om.to_proba, [row], kind=kind)
     assert cure in cures(om.evaluate, [0], [row], [2], by=["a"], kind=kind)
     assert_allclose(om.to_proba(row, **{"kind": kind} | dict([cure])), expected, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("row", "keywords", "expected"),
+    [
+        ([0.5, 1.0001], {"kind": "cdf"}, [0.5, 0.5, 0]),
+        ([0.5, 1.0001], {"kind": "cdf", "repair": True}, [0.5, 0.5, 0]),
+        ([0.5, -0.0001], {"kind": "survival"}, [0.5, 0.5, 0]),
+        ([0.5, 1.0, 0.9999], {"kind": "cdf", "classes": L}, [0.5, 0.5, 0]),
+        ([50, 62.5], {"kind": "cdf"}, P),
+    ],
+)
+def test_cumulative_values_out_of_range_get_an_expression_that_works(row, keywords, expected):
+    with pytest.raises(om.RowError, match="outside") as caught:
+        om.to_proba([row], **keywords)
+    assert ("coral" in str(caught.value)) == (max(row) > 2)
+    expression = re.search(r"pass (np\.clip\(.*?\)|proba / 100)", str(caught.value))[1]
+    mended = eval(expression, {"np": np, "proba": np.array([row])})
+    assert_allclose(om.to_proba(mended, **keywords), [expected])
+
+
+def test_rising_logits_are_told_to_change_their_sign():
+    logits = np.array([-np.log(3), np.log(3)])
+    with pytest.raises(om.RowError, match='pass -proba with kind="coral"'):
+        om.to_proba(logits, kind="cdf")
+    assert_allclose(om.to_proba(-logits, kind="coral"), [0.25, 0.5, 0.25])
 
 
 def test_cures_that_leave_the_value_to_the_user_work():

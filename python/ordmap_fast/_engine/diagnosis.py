@@ -150,8 +150,10 @@ def _cumulative_fault(values: np.ndarray, reading: Reading) -> Fault:
         values = 1 / (1 + np.exp(-values))
     outside = (values < NEGATIVE_FLOOR) | (values > (values[-1] if closed else 1) - NEGATIVE_FLOOR)
     if outside.any():
-        cure = "for logits of P(Y > j) pass " + keyword("kind", "coral")
-        return "has a cumulative probability outside [0, 1]; " + cure, int(given[_first(outside)])
+        cause = "has a cumulative probability outside [0, 1]"
+        if closed:
+            cause += " or above its last"
+        return cause + "; " + _range_cure(values, reading), int(given[_first(outside)])
     steps = np.diff(values) * (1 if kind == "cdf" else -1)
     cure = "pass " + keyword("repair", True) + " to use their isotonic fit"
     if kind == "coral":
@@ -162,6 +164,25 @@ def _cumulative_fault(values: np.ndarray, reading: Reading) -> Fault:
     wrong_way = "fall" if kind == "cdf" else "rise"
     column = int(given[1 + _first(steps < NEGATIVE_FLOOR)]) if steps.size else None
     return f"has cumulative values that cross: they must never {wrong_way}; " + cure, column
+
+
+def _range_cure(values: np.ndarray, reading: Reading) -> str:
+    """Return the cures that suit a row of a cdf or of survival values that leaves [0, 1]."""
+    if len(values) == reading.class_count:  # The last column is only the total.
+        return "if that comes from rounding, pass np.clip(proba[..., :-1], 0, 1)"
+    if abs(values - values.clip(0, 1)).max() <= reading.tolerance:
+        return "if that comes from rounding, pass np.clip(proba, 0, 1)"
+    coral, steps = keyword("kind", "coral"), np.diff(values)
+    rises, falls = (steps >= 0).all(), (steps <= 0).all()
+    cure = "if they are probabilities that overshoot, pass np.clip(proba, 0, 1)"
+    runs_the_right_way = rises if reading.kind == "cdf" else falls
+    if runs_the_right_way and values.min() >= 0 and values.max() <= 100:
+        cure = "for percentages pass proba / 100; " + cure
+    if rises and reading.kind == "cdf":
+        return cure + "; for logits of P(Y <= j) pass -proba with " + coral
+    if falls:
+        return cure + "; for logits of P(Y > j) pass " + coral
+    return cure + "; or else check the order of the columns and " + keyword("kind")
 
 
 def _first(mask: np.ndarray) -> int:
