@@ -283,6 +283,39 @@ def test_sizes_without_a_scale_are_words():
     assert om.evaluate(range(5), frame).crps == 0
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "A1 A2 B1 B2 C1 C2",
+        "p_A1 p_A2 p_B1 p_B2",
+        "A2 B1 B2 C1",
+        "Baa3 Baa2 Baa1 A3 A2 A1",
+        "Aaa Aa1 Aa2 Aa3 A1 A2 A3",
+        "down_2 down_1 flat up_1 up_2",
+    ],
+)
+def test_grades_within_words_are_words(names):
+    size = len(names.split())
+    assert om.evaluate(range(size), pd.DataFrame(np.eye(size), columns=names.split())).crps == 0
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "p1 p2 p3 id",
+        "p3 p2 p1 other",
+        "x1 p0 p1 p2",
+        "p1 p10 p2 top1",
+        "a0 a1 b0 b1",
+        "age0-5 age10-20 age5-10",
+        "11-20 <10 >20",
+    ],
+)
+def test_numbers_that_count_classes_among_other_names_are_refused(names):
+    with pytest.raises(ValueError, match="not numbered 0 to"):
+        om.mode(pd.DataFrame(np.eye(len(names.split())), columns=names.split()))
+
+
 @pytest.mark.parametrize("classes", [None, range(3)])
 @pytest.mark.parametrize("first", ["index", "prob"])
 def test_columns_of_classes_beside_sorted_scores_are_refused(first, classes):

@@ -6,6 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordmap_fast as om
@@ -65,6 +67,36 @@ def test_what_columns_says_of_one_models_names_holds_for_the_others():
     assert_both_are_right(om.compare_models(labels, models, classes=L))
 
 
+@pytest.mark.parametrize("named", [F, F.add_prefix("p_"), pl.from_pandas(F)])
+def test_the_columns_of_the_call_do_not_overrule_names_that_are_classes(named):
+    labels, keywords, array = np.take(L, Y), {"classes": L, "columns": sorted(L)}, SORTED.to_numpy()
+    for a, b in [(array, named), (named, array), (named, named)]:
+        assert_both_are_right(om.compare_models(labels, {"a": a, "b": b}, **keywords))
+
+
+def test_the_columns_of_the_call_do_not_overrule_a_baseline_or_a_dask_frame():
+    labels, keywords = np.take(L, Y), {"classes": L, "columns": sorted(L)}
+    result = om.compare_models(labels, {"a": SORTED.to_numpy(), "b": F.mean()}, **keywords)
+    baseline = ((P.mean(axis=0).cumsum() - (np.arange(3) >= Y[:, None])) ** 2).sum(axis=1).mean()
+    assert result["b"].crps.mean == pytest.approx(baseline)
+    frame = dd.from_pandas(F.assign(y=labels), npartitions=3)
+    models = {"a": frame[sorted(L)].to_dask_array(lengths=True), "b": frame[L]}
+    assert_both_are_right(om.compare_models(frame["y"], models, **keywords).compute())
+
+
+def test_a_models_own_columns_overrule_its_names():
+    models = {"a": F, "b": {"proba": SORTED.set_axis(L, axis=1), "columns": sorted(L)}}
+    assert_both_are_right(om.compare_models(np.take(L, Y), models, classes=L))
+
+
+def test_the_columns_of_the_call_overrule_numbers_only_if_all_models_have_them():
+    array, numbered = SORTED.to_numpy(), F.set_axis(["p0", "p1", "p2"], axis=1)
+    (cure,) = cures(om.compare_models, Y, {"a": array, "b": numbered}, columns=[2, 0, 1])
+    assert_both_are_right(om.compare_models(Y, {"a": {"proba": array, **cure}, "b": numbered}))
+    a = SORTED.set_axis(["p0", "p1", "p2"], axis=1)
+    assert_both_are_right(om.compare_models(Y, {"a": a, "b": a.iloc[:, ::-1]}, columns=[2, 0, 1]))
+
+
 def test_numbers_mean_nothing_across_models():
     a = {"proba": pd.DataFrame(SORTED.to_numpy()).add_prefix("p"), "columns": [2, 0, 1]}
     b = pd.DataFrame(P).add_prefix("p")
@@ -100,7 +132,7 @@ def test_a_calibration_knows_its_names_in_any_order(other, tmp_path):
 def test_a_calibration_remembers_what_columns_said(names, classes):
     frame = SORTED.set_axis(names, axis=1)
     calibration = om.calibrate(Y, frame, None, 0.9, classes=classes, columns=[2, 0, 1])
-    for rows in (frame, frame[names[::-1]]):
+    for rows in (frame, frame[names[::-1]], frame[names[::-1]].add_prefix("m_")):
         assert_allclose(om.to_proba(rows, calibration=calibration), P)
         assert om.evaluate(Y, rows, calibration=calibration).coverage > 0.88
 
@@ -112,6 +144,52 @@ def test_names_that_only_count_do_not_undo_the_order_of_a_calibration(names):
     as_fitted, in_order = cures(om.to_proba, frame, calibration=calibration)
     assert_allclose(om.to_proba(frame, calibration=calibration, **as_fitted), P)
     assert_allclose(om.to_proba(frame, calibration=calibration, **in_order), frame)
+
+
+@pytest.mark.parametrize("names", [["q2", "q0", "q1"], ["m_2", "m_0", "m_1"]])
+def test_other_names_with_the_numbers_that_columns_overruled_are_refused(names):
+    fitted = SORTED.set_axis(["p_0", "p_1", "p_2"], axis=1)
+    calibration = om.calibrate(Y, fitted, None, 0.9, columns=[2, 0, 1])
+    frame = fitted[["p_2", "p_0", "p_1"]].set_axis(names, axis=1)
+    as_fitted, by_number = cures(om.to_proba, frame, calibration=calibration)
+    assert_allclose(om.to_proba(frame, calibration=calibration, **as_fitted), P)
+    assert_allclose(om.to_proba(frame, calibration=calibration, **by_number), fitted)
+
+
+NAMES = [
+    "0 1 2",
+    "column_0 column_1 column_2",
+    "p0 p1 p2",
+    "p_1 p_2 p_3",
+    "a b c",
+    "0-5 10-20 5-10",
+]
+CONTAINERS = [
+    lambda rows, names: pd.DataFrame(rows, columns=names),
+    lambda rows, names: pl.DataFrame(rows, names, orient="row"),
+    lambda rows, names: xr.DataArray(rows, {"grade": names}, ["row", "grade"]),
+]
+
+
+@settings(deadline=None, max_examples=300)
+@given(
+    function=st.sampled_from([om.to_proba, om.project_unimodal]),
+    container=st.sampled_from(CONTAINERS),
+    names=st.sampled_from(NAMES).map(str.split).flatmap(st.permutations),
+    order=st.permutations(range(3)),
+    classes=st.sampled_from([None, L, [2, 1, 0], [1, 2, 3]]),
+    remembered=st.booleans(),
+)
+def test_a_result_for_each_class_reads_back_as_those_classes(
+    function, container, names, order, classes, remembered
+):
+    scale, proba = classes or range(3), P[:20]
+    labels, rows = np.take(scale, Y[:20]), container(proba[:, order], names)
+    keywords = {"classes": classes, "columns": [scale[index] for index in order]}
+    if remembered:
+        keywords = {"calibration": om.calibrate(labels, rows, None, 0.5, **keywords)}
+    read_back = om.crps(labels, function(rows, **keywords), classes=classes)
+    assert_allclose(read_back, om.crps(Y[:20], function(proba)), atol=1e-12)
 
 
 def test_a_calibration_refuses_other_words():

@@ -74,6 +74,9 @@ class Keywords(TypedDict, total=False):
 EXCERPT = "_excerpt"
 """An internal keyword, for a call on a batch of a larger input: see `batches.py`."""
 
+SHARES_COLUMNS = "_shares_columns"
+"""An internal keyword, for a model whose `columns` are those of a whole comparison."""
+
 DEFAULTS: dict[str, Any] = dict.fromkeys(Keywords.__annotations__)
 DEFAULTS |= {"kind": "proba", "repair": False, "axis": -1, "nan_policy": "raise"}
 _PARAMETERS = [
@@ -101,7 +104,7 @@ def check_flag(value: Any, name: str) -> None:
 
 def checked(keywords: Keywords) -> dict[str, Any]:
     """Return the keywords with their defaults, having checked what can be without the data."""
-    if unknown := keywords.keys() - DEFAULTS.keys() - {EXCERPT}:
+    if unknown := keywords.keys() - DEFAULTS.keys() - {EXCERPT, SHARES_COLUMNS}:
         raise TypeError(
             f"unexpected keyword argument {min(unknown)!r}; the keywords are {list(DEFAULTS)}"
         )

@@ -1,6 +1,6 @@
 """What a call needs besides its rows: the scale, the plan and its kernel."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from .._intake import Matrix
 from .._intake.device import DeviceMatrix
 from .._intake.labels import LabelEncoder
 from .._intake.matrix import rounding_error
+from .._intake.names import are_read_in_order
 from .._intake.scale import Scale, label_list, resolve_scale
 from .keywords import Keywords, checked
 from .remembered import check_order_is_known, remembered_columns
@@ -66,13 +67,10 @@ def set_up(
     resolve = scale_resolver(matrix.names, matrix.width, declared, given)
     scale = resolve(labelled)
     names = scale.in_order(matrix.names)
-    class_entries = scale.classes
-    if not scale.named and names is not None and len(names) == scale.size:
-        class_entries = names
     context = Context(
         reading=_reading(matrix, scale, given),
         names=names,
-        class_entries=class_entries,
+        class_entries=_class_entries(scale, names, given),
         values=None if given["values"] is None else class_values(given["values"], scale),
         calibration=given["calibration"],
         leaves_out=_ways_to_leave_out(labelled, given),
@@ -90,6 +88,20 @@ def set_up(
     dtypes = {"score": matrix.dtype, "decision": np.dtype(np.intp), "flag": np.dtype(np.bool_)}
     encoder = LabelEncoder(scale, given["ignore_label"])
     return Setup(backend, context, scale, encoder, plan, backend.prepare(plan), dtypes, labels)
+
+
+def _class_entries(
+    scale: Scale, names: list[Any] | None, given: Mapping[str, Any]
+) -> Sequence[Any]:
+    """Return the names for a result's columns, which another call must read as the same classes.
+
+    `names` are the input's, lowest class first. They serve unless they say something else.
+    """
+    if scale.named or names is None or len(names) != scale.size:
+        return scale.classes
+    # What a keyword has settled about the names, the next call must not have to ask again.
+    is_settled = given["columns"] is not None or given["calibration"] is not None
+    return names if are_read_in_order(names, uses_classes=is_settled) else scale.classes
 
 
 def _reading(matrix: Matrix, scale: Scale, given: Mapping[str, Any]) -> Reading:

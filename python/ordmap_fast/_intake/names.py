@@ -63,6 +63,14 @@ def indices_numbered(names: list[Any], uses_classes: bool) -> list[int] | None:
     return _ranks(numbers)
 
 
+def are_read_in_order(names: list[Any], uses_classes: bool) -> bool:
+    """Return whether columns of these names are taken as they stand where there is no scale."""
+    try:
+        return indices_numbered(names, uses_classes) in (None, list(range(len(names))))
+    except ValueError:
+        return False
+
+
 def classes_agreed(
     names: list[Any], known: Mapping[str, Any], labels: Sequence[Any] | None, source: str
 ) -> list[Any] | None:
@@ -74,11 +82,12 @@ def classes_agreed(
     for spell in (str, loose):
         if found := _looked_up([*map(spell, texts)], [*map(spell, known)], known):
             return found
-    if speak_for_themselves(names, labels) or numbers_of(list(known)) is not None:
-        return None
-    if found := _looked_up(_telling_parts(texts), _telling_parts(list(known)), known):
+    parts, are_numbered = _telling_parts(texts), numbers_of(names) is not None
+    # Bare numbers are alike in any two inputs: p_0 need not be the column that q_0 was.
+    are_bare_numbers = are_numbered and not any(map(str.isalpha, "".join(parts)))
+    if not are_bare_numbers and (found := _looked_up(parts, _telling_parts(list(known)), known)):
         return found
-    if labels is not None:
+    if labels is not None or are_numbered or numbers_of(list(known)) is not None:
         return None
     raise ValueError(
         f"the columns {brief(names)} are not those of {source}, {brief(list(known))}: rename them,"
@@ -159,13 +168,34 @@ def _are_misnumbered(names: list[Any], uses_classes: bool) -> bool:
     """Return whether the numbers among words show that the columns are not the classes in order."""
     place = {name: index for index, name in enumerate(names)}
     for numbered in column_sets(names):
-        numbers = list(numbered.values())
-        if min(numbers) in (0, 1):  # They count classes, as in id, p0, p1, and not as in 2XL, 3XL.
+        if _count_classes(numbered, names):
+            numbers = list(numbered.values())
             shifts = {number - place[name] for name, number in numbered.items()}
             if numbers != sorted(numbers) or (uses_classes and len(shifts) == 1 and shifts != {0}):
                 return True
-    # Ranges that were sorted as text: 0-5, 10-20, 5-10.
+    return _are_ranges_sorted_as_text(names)
+
+
+def _count_classes(numbered: dict[Any, Any], names: list[Any]) -> bool:
+    """Return whether a set of numbered names counts classes, as in id, p0, p1.
+
+    Other numbers are part of a word. Those of 2XL, 3XL start too high. Those of A1, A2, B1, B2 are
+    grades: they run to or from 1, and start again under another word.
+    """
+    numbers = list(numbered.values())
+    if min(numbers) != 1:
+        return bool(min(numbers) == 0)
+    elsewhere = {number for name in names if name not in numbered for number in numbers_in(name)}
+    are_in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
+    return not are_in_order or elsewhere.isdisjoint(numbers)
+
+
+def _are_ranges_sorted_as_text(names: list[Any]) -> bool:
+    """Return whether the names are like 0-5, 10-20, 5-10. In A2, B1 the letters give the order."""
     texts, firsts = list(map(text_of, names)), [numbers_in(name)[:1] for name in names]
+    start = _shared_length(texts)
+    if all(text[start : start + 1].isalpha() for text in texts):
+        return False
     return texts == sorted(texts) and all(firsts) and firsts != sorted(firsts)
 
 
@@ -185,7 +215,7 @@ def _telling_parts(texts: list[str]) -> list[str]:
     return [loose("".join(each[start : len(each) - end])) for each in words]
 
 
-def _shared_length(lists: list[list[str]]) -> int:
+def _shared_length(lists: Sequence[Sequence[str]]) -> int:
     """Return how many items all the lists start with."""
     differing = (i for i, items in enumerate(zip(*lists, strict=False)) if len(set(items)) > 1)
     return next(differing, min(map(len, lists)))

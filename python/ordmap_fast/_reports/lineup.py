@@ -50,7 +50,8 @@ def lined_up(
     classes = None if order else next(filter(None, brought), None)
 
     sweeps: dict[Any, Sweep] = {}
-    shared_names = SharedNames(order)
+    names = {name: _column_names(model, matrices[name]) for name, model in models.items()}
+    shared_names = SharedNames(order, list(names.values()))
     for name in stated_first(models):
         model, matrix = models[name], matrices[name]
         if model.keywords.get("classes") is None:
@@ -64,13 +65,19 @@ def lined_up(
                 model = model.as_array(_on_rows(model, called(name), rows), matrix.names)
         with blaming(name):
             sweep_with = partial(Sweep, recipe, arguments, y_true, model.proba)
-            sweeps[name] = shared_names.sweep(name, model, matrix.names, sweep_with)
+            sweeps[name] = shared_names.sweep(name, model, names[name], sweep_with)
             opened = {key: open_column(v, key, sweeps[name].matrix) for key, v in given.items()}
     sweeps = {name: sweeps[name] for name in models}
     indexes = {name: sweep.matrix.index for name, sweep in sweeps.items()}
     _check_indexes([*indexes.items(), (lead, rows and rows.index)])
     _check_scales(sweeps)
     return sweeps, opened
+
+
+def _column_names(model: Model, matrix: Matrix) -> list[Any] | None:
+    """Return the names of a model's columns. A batch may have left them in its binding."""
+    excerpt = excerpt_in(model.keywords)
+    return model.names or matrix.names or (None if excerpt is None else excerpt.binding.names)
 
 
 def _shared_order(labels: Column, models: Mapping[Any, Model]) -> list[Any] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._engine.keywords import EXCERPT, Keywords
+from .._engine.keywords import EXCERPT, SHARES_COLUMNS, Keywords
 from .._engine.model import Model, called
 from .._errors import brief
 
@@ -26,5 +26,7 @@ def models_given(models: Any, keywords: Keywords) -> dict[Any, Model]:
                 f"{called(name)} is a dictionary, so it needs 'proba' and may have any of"
                 f" {list(OWN_KEYWORDS)}, not {brief(list(own))}"
             )
+        if keywords.get("columns") is not None and "columns" not in own:
+            own[SHARES_COLUMNS] = True
         found[name] = Model(own.pop("proba"), {**keywords, **own})
     return found

@@ -5,18 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from .._backends.plan import THRESHOLD_KINDS
+from .._engine.keywords import SHARES_COLUMNS
 from .._engine.model import Model, called
 from .._engine.setup import scale_given
 from .._engine.sweep import Sweep
+from .._errors import brief, keyword
 from .._intake.names import (
     are_default,
     are_names,
     check_same_thresholds,
     classes_agreed,
+    counts_columns,
+    numbers_of,
     speak_for_themselves,
 )
 from .._intake.scale import label_list
-from .._intake.spelling import text_of
+from .._intake.spelling import Classes, text_of
 
 
 def stated_first(models: Mapping[Any, Model]) -> list[Any]:
@@ -27,17 +31,21 @@ def stated_first(models: Mapping[Any, Model]) -> list[Any]:
 class SharedNames:
     """Makes the sweep of each model in turn, so that a name means what it did in the first."""
 
-    def __init__(self, declared: Any) -> None:
+    def __init__(self, declared: Any, names_of_each: list[list[Any] | None]) -> None:
         self._declared = declared
+        self._all_have_the_same_names = (
+            len({frozenset(map(text_of, names or ())) for names in names_of_each}) == 1
+        )
         self._earlier: dict[Any, Sweep] = {}
 
     def sweep(
         self, name: Any, model: Model, names: list[Any] | None, sweep_with: Callable[..., Sweep]
     ) -> Sweep:
         """Return ``sweep_with(keywords, names)`` for a model whose columns have these names."""
-        names = model.names or names
         if not are_names(names) or are_default(names):
             return sweep_with(model.keywords, model.names)
+        if self._overrule_shared_columns(names, model.keywords):
+            model = model._replace(keywords=model.keywords | {"columns": None})
         for other, earlier in self._earlier.items():
             columns = self._agreed(names, model.keywords, earlier, called(other))
             if columns is not None:
@@ -49,6 +57,34 @@ class SharedNames:
         self._earlier[name] = sweep_with(model.keywords, model.names)
         return self._earlier[name]
 
+    def _overrule_shared_columns(self, names: list[Any], keywords: Any) -> bool:
+        """Return whether the names are classes, and others than the call's `columns` lists.
+
+        Numbers may also just count the columns. Unless `columns` has no other model to describe,
+        that doubt is an error.
+        """
+        if SHARES_COLUMNS not in keywords or keywords.get("kind") in THRESHOLD_KINDS:
+            return False
+        shared, labels = label_list(keywords["columns"], "columns"), self._labels(keywords)
+        named = Classes(range(len(names)) if labels is None else labels).of_each(names)
+        if None in named or named == shared:
+            return False
+        if not _may_count_columns(names):
+            return True
+        if self._all_have_the_same_names:
+            return False
+        raise ValueError(
+            f"its names {brief(names)} say other classes than the call's "
+            + keyword("columns", shared)
+            + ": pass that only for the models that it describes, each as a dictionary of 'proba'"
+            " and 'columns'"
+        )
+
+    def _labels(self, keywords: Any) -> list[Any] | None:
+        """Return the scale, if there is one."""
+        classes = scale_given(keywords, self._declared)
+        return self._declared if classes is None else label_list(classes, "classes")
+
     def _agreed(
         self, names: list[Any], keywords: Any, earlier: Sweep, source: str
     ) -> list[Any] | None:
@@ -59,8 +95,7 @@ class SharedNames:
             check_same_thresholds(names, known, source)
             return None
         held = [scale.classes[slot] for slot in scale.slots]
-        classes = scale_given(keywords, self._declared)
-        labels = self._declared if classes is None else label_list(classes, "classes")
+        labels = self._labels(keywords)
         if _states_its_columns(keywords):
             # The call's `columns` cannot fit two orders of the same names. It is for the first.
             given = keywords.get("columns")
@@ -70,6 +105,11 @@ class SharedNames:
         elif speak_for_themselves(names, labels):
             return None  # Another model's own `columns` say nothing of these.
         return classes_agreed(names, dict(zip(known, held, strict=True)), labels, source)
+
+
+def _may_count_columns(names: list[Any]) -> bool:
+    """Return whether the names are numbered from 0 or from 1, in whatever order."""
+    return counts_columns(sorted(numbers_of(names) or ()))
 
 
 def _states_its_columns(keywords: Mapping[str, Any]) -> bool:
