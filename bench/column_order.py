@@ -28,6 +28,16 @@ MODELS = (
 )
 NETWORKS = 5  # Of each depth, for each data set.
 WORDS = ["alpha", "bravo", "charlie", "delta", "echo", "fox", "golf", "hotel", "india", "juliet"]
+LARGE_ROWS, LARGE_CALLS = 200_000, 20
+# The shares of the classes, the distance between their means, and the share of rows with a label.
+LARGE_CASES = {
+    "Three classes, 0.5% labelled": ([1 / 3] * 3, 2, 0.005),
+    "Three classes, 0.05% labelled": ([1 / 3] * 3, 2, 0.0005),
+    "0.1% events, a strong model": ([0.999, 0.001], 5, 1),
+    "0.1% events, a fair model": ([0.999, 0.001], 2, 1),
+    "0.1% events, a weak model": ([0.999, 0.001], 0.5, 1),
+    "0.01% events, a strong model": ([0.9999, 0.0001], 5, 1),
+}
 
 
 def data_sets(rng):
@@ -98,9 +108,9 @@ def of_untrained(labels, proba, rng):
     yield "Array with index labels: an untrained network", (labels, proba, None)
 
 
-def is_refused(labels, proba, classes):
+def is_refused(labels, proba, classes, **keywords):
     try:
-        om.crps(labels, proba, classes=classes)
+        om.crps(labels, proba, classes=classes, **keywords)
     except ValueError as error:
         if "far better" not in str(error):
             raise
@@ -134,16 +144,40 @@ def table():
     return markdown(["Columns", "Calls", f"Refused at {first} rows", *others], lines)
 
 
+def simulated(shares, separation, rng):
+    """Return labels with these shares, and their exact forecasts from one normal feature."""
+    means = separation * np.arange(len(shares))
+    labels = rng.choice(len(shares), LARGE_ROWS, p=shares)
+    feature = means[labels] + rng.normal(size=LARGE_ROWS)
+    return labels, om.to_proba(np.log(shares) - (feature[:, None] - means) ** 2 / 2, kind="logits")
+
+
+def large_table():
+    rng = np.random.default_rng(0)
+    lines = []
+    for case, (shares, separation, share_labelled) in LARGE_CASES.items():
+        order, refused = np.roll(np.arange(len(shares)), 1), np.zeros(3, int)
+        for _ in range(LARGE_CALLS):
+            labels, proba = simulated(shares, separation, rng)
+            y, _, classes = beside_classes(labels, proba, order)
+            y[rng.random(LARGE_ROWS) > share_labelled] = "?"
+            unrelated = proba[::-1, order]
+            for column, p in enumerate([proba[:, order], proba, unrelated]):
+                refused[column] += is_refused(y, p, classes, ignore_label="?")
+        lines.append([case, LARGE_CALLS, *refused.tolist()])
+    return markdown(["Input", "Calls", "Refused: sorted", "The right order", "No skill"], lines)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--write", action="store_true", help="update docs/columns.md")
     options = parser.parse_args()
     # scikit-learn wonders whether 25 rows of ten classes are a regression.
     warnings.filterwarnings("ignore", "The number of unique classes")
-    text = table()
-    print(text)
-    if options.write:
-        pages.write("docs/columns.md", "order", text)
+    for name, text in {"order": table(), "large": large_table()}.items():
+        print(text)
+        if options.write:
+            pages.write("docs/columns.md", name, text)
 
 
 if __name__ == "__main__":

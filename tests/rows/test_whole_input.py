@@ -109,6 +109,31 @@ def test_logits_that_are_all_probabilities_are_refused():
     assert cures(om.evaluate, labels, rows, kind="logits", nan_policy="propagate")
 
 
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("row", [0, 7, 99])
+@pytest.mark.parametrize(
+    ("kind", "numbers", "message"),
+    [("logits", [0.1, 0.2, 0.7], "like probabilities"), ("survival", [1, 0.8, 0.3], "every row")],
+)
+def test_a_row_that_is_left_out_rules_no_mix_up_out(kind, numbers, message, row):
+    labels, rows = np.full(100, 2.0), np.tile(numbers, (100, 1))
+    labels[row], rows[row] = -100, 0
+    with pytest.raises(ValueError, match=message):
+        om.evaluate(labels, rows, kind=kind, ignore_label=-100)
+    labels[row] = np.nan
+    with pytest.raises(ValueError, match=message):
+        om.crps(labels, rows, kind=kind, nan_policy="propagate")
+    rows[row] = [-1, np.nan, 0]
+    with pytest.raises(ValueError, match=message):
+        om.mean(rows, kind=kind, nan_policy="propagate")
+
+
+def test_rows_that_are_left_out_show_no_mix_up():
+    labels, rows = np.r_[2, np.full(99, -100)], np.tile([0.0, 0.0, 1.0], (100, 1))
+    report = om.evaluate(labels, rows, kind="logits", ignore_label=-100)
+    assert report.crps == pytest.approx(5 / (2 + np.e) ** 2)
+
+
 def test_one_true_logit_or_a_uniform_forecast_passes_for_logits():
     rows = np.tile([0.05, 0.05, 0.9], (100_000, 1))
     rows[77_777] = [0, 0, 0]
@@ -139,7 +164,7 @@ def test_a_column_at_its_bound_adds_no_class_unasked(kind, row, extra):
 def test_a_dask_block_at_the_bound_is_judged_with_the_others():
     rows = np.tile([1, 0.8, 0.3], (60, 1))
     with pytest.raises(ValueError, match="1 in every row"):
-        om.to_proba(da.from_array(rows, 5), kind="survival")
+        om.to_proba(da.from_array(rows, 5), kind="survival").compute()
     rows[-1, 0] = 0.9
     lazy = om.to_proba(da.from_array(rows, 20), kind="survival")
     assert_allclose(lazy[-1], [0.1, 0.1, 0.5, 0.3])
@@ -160,21 +185,76 @@ def evidence_in_batches(labels, frame, cuts, **keywords):
 
 
 @pytest.mark.parametrize("rows", [40, 4096, 4097, 30_001])
-def test_the_evidence_of_batches_is_that_of_all_their_rows(rows):
-    labels, proba = drawn(rows, 5)
-    labels[::7] = -1
-    frame, rng = pd.DataFrame(proba, columns=WORDS), np.random.default_rng(rows)
-    whole = evidence_in_batches(labels, frame, [], ignore_label=-1).sample
+@pytest.mark.parametrize("share_labelled", [0.9, 0.01])
+def test_the_evidence_of_batches_is_that_of_all_their_rows(rows, share_labelled):
+    (labels, proba), rng = drawn(rows, 5), np.random.default_rng(rows)
+    labels[rng.random(rows) > share_labelled] = -1
+    proba[::11] = np.nan
+    frame, keywords = pd.DataFrame(proba, columns=WORDS), {"ignore_label": -1}
+    keywords["nan_policy"] = "propagate"
+    whole = evidence_in_batches(labels, frame, [], **keywords).sample
     assert_array_equal(whole.labels, labels[whole.positions])
     assert_allclose(whole.proba, proba[whole.positions])
-    assert min(rows, 2048) * 0.8 < len(whole.labels) <= 4096
-    assert whole.positions[-1] > 0.9 * rows
+    counts = np.bincount(labels[(labels >= 0) & ~np.isnan(proba[:, 0])], minlength=5)
+    assert (np.bincount(whole.labels, minlength=5) >= np.minimum(counts, 200)).all()
+    assert len(whole.labels) <= 5120
+    assert_allclose(np.bincount(whole.labels, whole.class_weights()[whole.labels], 5), counts, 0.2)
     for count in (1, 5, 40):
         cuts = np.sort(rng.integers(0, rows + 1, count)).tolist()
-        parts = evidence_in_batches(labels, frame, cuts, ignore_label=-1).sample
+        parts = evidence_in_batches(labels, frame, cuts, **keywords).sample
         assert_array_equal(parts.positions, whole.positions)
         assert_array_equal(parts.labels, whole.labels)
         assert_array_equal(parts.proba, whole.proba)
+
+
+def assert_sorted_columns_are_refused(labels, proba, classes, **keywords):
+    """Check the refusal, whole and in batches, its cure, and that the right order passes."""
+    y, by_name = np.take([*classes, "?"], labels), proba[:, np.argsort(classes)]
+    keywords |= {"classes": classes}
+    is_sorted, _ = cures(om.evaluate, y, by_name, **keywords)
+    expected = plain_crps(labels, proba)[labels >= 0].mean()
+    assert om.evaluate(y, by_name, **keywords, **is_sorted).crps == pytest.approx(expected)
+    assert om.evaluate(y, proba, **keywords).crps == pytest.approx(expected)
+    cuts = range(7001, len(y), 30_000)
+    evidence_in_batches(y, proba, cuts, **keywords).judge()
+    with pytest.raises(ValueError, match="far better"):
+        evidence_in_batches(y, by_name, cuts, **keywords).judge()
+
+
+@pytest.mark.parametrize("labelled", [slice(-2000, None), slice(100, None, 256)])
+def test_sorted_columns_are_found_where_few_rows_have_a_label(labelled):
+    all_labels, proba = drawn(200_000, 3)
+    labels = np.full(200_000, -1)
+    labels[labelled] = all_labels[labelled]
+    assert_sorted_columns_are_refused(labels, proba, L, ignore_label="?")
+
+
+def rare_events(rate, separation, seed):
+    """Return 200,000 labels, and the exact forecasts from one normal feature."""
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(200_000) < rate).astype(int)
+    feature = separation * labels + rng.normal(size=len(labels))
+    odds = rate / (1 - rate) * np.exp(separation * feature - separation**2 / 2)
+    return labels, np.c_[np.ones(len(labels)), odds] / (1 + odds[:, None])
+
+
+@pytest.mark.parametrize(("rate", "separation"), [(0.001, 5), (0.001, 2), (0.05, 2)])
+@pytest.mark.parametrize("seed", range(2))
+def test_sorted_columns_are_found_where_a_class_is_rare(rate, separation, seed):
+    labels, proba = rare_events(rate, separation, seed)
+    assert_sorted_columns_are_refused(labels, proba, ["normal", "fraud"])
+    frame = pd.DataFrame(proba[:, ::-1], columns=["fraud", "normal"])
+    assert cures(om.crps, labels, frame)[0] == {"columns": [1, 0]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_constant_or_biased_model_of_a_rare_class_is_not_refused(seed):
+    labels, proba = rare_events(0.001, 2, seed)
+    unrelated = rare_events(0.001, 2, seed + 100)[1]
+    biased = om.to_proba(proba * [1, 1e5], kind="weights")
+    for p in (np.tile([0.001, 0.999], (len(labels), 1)), unrelated, unrelated[:, ::-1], biased):
+        found = om.crps(np.take(["normal", "fraud"], labels), p, classes=["normal", "fraud"])
+        assert_allclose(found, plain_crps(labels, p), atol=1e-12)
 
 
 def test_a_part_is_not_judged_but_the_sum_of_the_parts_is():

@@ -15,6 +15,15 @@ def split(start: int, stop: int, cuts: Sequence[int], longest: int) -> Iterator[
             yield first, min(first + longest, end)
 
 
+def growing(stop: int, cuts: Sequence[int], first: int, longest: int) -> Iterator[tuple[int, int]]:
+    """Yield pieces of 0..stop that double from `first` rows, for work that usually ends early."""
+    start = 0
+    while start < stop:
+        end = min(stop, 2 * start + first)
+        yield from split(start, end, cuts, longest)
+        start = end
+
+
 def run_in_order(
     work: Callable[[int, int], Any],
     pieces: Iterable[tuple[int, int]],

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .column_order import OrderInDoubt, order_in_doubt
-from .sample import Sample, sample_of
+from .column_order import OrderInDoubt, check_order, looks_right, order_in_doubt
+from .sample import Sample, completed, runs_of
 from .sweep import Sweep
 from .wrong_kinds import WrongKind, rows_showing, wrong_kinds
 
@@ -46,7 +46,7 @@ class Evidence:
             if rows >= _MANY_ROWS:
                 raise ValueError(mix_up.message())
         if self.order is not None and self.sample is not None:
-            self.order.judge(self.sample.labels, self.sample.proba)
+            check_order(self.order, self.sample)
 
 
 def evidence(sweep: Sweep, first_row: int = 0) -> Evidence | None:
@@ -57,8 +57,14 @@ def evidence(sweep: Sweep, first_row: int = 0) -> Evidence | None:
     mix_ups, order = wrong_kinds(sweep), order_in_doubt(sweep)
     if not mix_ups and order is None:
         return None
-    sample = None if order is None else sample_of(sweep, first_row)
-    return Evidence(rows_showing(mix_ups, sweep), order, sample)
+    suspicions = rows_showing(mix_ups, sweep)
+    if order is None:
+        return Evidence(suspicions, None, None)
+    runs = runs_of(sweep, first_row)
+    # A batch cannot stop here: the runs of the other batches may leave the doubt open.
+    if sweep.excerpt is None and looks_right(order, runs):
+        return Evidence(suspicions, None, None)
+    return Evidence(suspicions, order, completed(runs, sweep, first_row))
 
 
 def judge(sweep: Sweep) -> None:

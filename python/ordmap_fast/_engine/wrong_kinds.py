@@ -1,7 +1,8 @@
 """Numbers that are valid as their `kind`, but are something else if every row has one pattern.
 
 One row without the pattern rules the mix-up out. That is nearly always the first, so these checks
-need no sample: they read on only for as long as the input looks wrong.
+need no sample: they read on only for as long as the input looks wrong. Rows that the call leaves
+out, such as padding, count neither way.
 """
 
 import math
@@ -15,9 +16,10 @@ from .._backends.blocks import as_matrix
 from .._backends.plan import NEGATIVE_FLOOR
 from .._errors import keyword
 from .._intake.matrix import rounding_error
-from .pieces import split
+from .pieces import growing
 from .sweep import Sweep
 
+_FIRST_ROWS = 64
 _ENTRIES_AT_ONCE = 1 << 16
 _ROUNDING = 1e-6
 
@@ -77,7 +79,7 @@ class ColumnAtBound:
         column = rows[:, -1 if self.is_last else 0]
         if ((column < self.bound - _ROUNDING) | (column > self.bound + _ROUNDING)).any():
             return None
-        return int(np.count_nonzero(~np.isnan(column)))
+        return len(column)
 
     def message(self) -> str:
         place, end = ("last", "highest") if self.is_last else ("first", "lowest")
@@ -119,10 +121,9 @@ def _columns_at_bounds(kind: str, width: int) -> Sequence[WrongKind]:
 
 def rows_showing(mix_ups: Sequence[WrongKind], sweep: Sweep) -> dict[WrongKind, int]:
     """Return the mix-ups that no row rules out, and how many rows show each."""
-    matrix, size = sweep.matrix, sweep.size
-    if mix_ups and size:
-        first = as_matrix(matrix.read(0, 1), slice(0, 1))[0].tolist()
-        mix_ups = [mix_up for mix_up in mix_ups if not mix_up.is_ruled_out_by(first)]
+    if mix_ups and sweep.size:
+        for first in _kept_rows(sweep, 0, 1).tolist():
+            mix_ups = [mix_up for mix_up in mix_ups if not mix_up.is_ruled_out_by(first)]
     if not mix_ups:
         return {}
     counts = {mix_up: _count(mix_up, sweep) for mix_up in mix_ups}
@@ -130,13 +131,27 @@ def rows_showing(mix_ups: Sequence[WrongKind], sweep: Sweep) -> dict[WrongKind, 
 
 
 def _count(mix_up: WrongKind, sweep: Sweep) -> int | None:
-    matrix, total = sweep.matrix, 0
-    for start, stop in split(0, sweep.size, matrix.cuts, 1 + _ENTRIES_AT_ONCE // matrix.width):
-        count = mix_up.count(as_matrix(matrix.read(start, stop), slice(0, stop - start)))
+    total, longest = 0, 1 + _ENTRIES_AT_ONCE // sweep.matrix.width
+    for start, stop in growing(sweep.size, sweep.cuts, _FIRST_ROWS, longest):
+        count = mix_up.count(_kept_rows(sweep, start, stop))
         if count is None:
             return None
         total += count
     return total
+
+
+def _kept_rows(sweep: Sweep, start: int, stop: int) -> np.ndarray:
+    """Return the numbers of rows start..stop, without the rows that the call leaves out."""
+    rows = as_matrix(sweep.matrix.read(start, stop), slice(0, stop - start))
+    setup = sweep.setup
+    if setup.context.leaves_out and sweep.labels is not None:
+        labels = setup.encoder.encode(sweep.labels.read(start, stop))
+        rows = rows[labels.indices(setup.scale.size) >= 0]
+    if setup.plan.reading.propagate:
+        rows = rows[~np.isnan(rows).any(axis=1)]
+        if setup.plan.reading.kind == "logits":
+            rows = rows[rows.max(axis=1) > -np.inf]
+    return rows
 
 
 def _tolerance(width: int) -> float:
