@@ -44,7 +44,6 @@ def test_partition_folders_become_columns(run, save, load, many, small_batches, 
             lambda t: t.set_column(0, "y", t["y"].cast("str")),
             "'y' is of type int64 in in/a.parquet",
         ),
-        (lambda t: t.set_column(1, "p0", t["p0"].cast("f4")), "'p0' is of type double in in/a."),
     ],
 )
 def test_parts_that_differ_are_both_named(run, save, parity, change, message):

@@ -59,7 +59,7 @@ class Sources:
         parts = [table[a:b] for a, b in pairwise([0, *cuts, len(table)])]
         if name in IN_MEMORY:
             return IN_MEMORY[name](parts)
-        folder = self._folder / f"parts{next(self._numbers)}"
+        folder = self._folder / f"parts{next(self._numbers)}.{name}"
         folder.mkdir()
         for number, part in enumerate(parts):
             WRITERS[name](part, folder / f"{number}.{name}")

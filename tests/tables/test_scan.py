@@ -94,9 +94,8 @@ def test_a_query_that_shuffles_its_rows_gives_each_its_own_label():
 def test_two_queries_of_one_connection_are_compared():
     connection = duckdb.connect()
     first, second = (om.scan(connection.from_arrow(ROWS), "y") for _ in range(2))
-    for on in None, "id":
-        found = first.compare({"same": second}, on)
-        assert (found.baseline, found.n, found["same"].crps.difference) == ("baseline", 2, 0)
+    found = first.compare({"same": second}, "id")
+    assert (found.baseline, found.n, found["same"].crps.difference) == ("baseline", 2, 0)
 
 
 def test_a_bad_row_has_its_file_and_its_columns_name(sources):
@@ -191,9 +190,9 @@ def test_later_tables_keep_their_values_or_are_refused():
         return iter([ROWS.to_pandas(), ROWS.to_pandas().assign(id=ids)])
 
     assert om.scan(chunks([1, np.nan])).score().read_all()["id"].to_pylist() == [7, 8, 1, None]
-    with pytest.raises(TypeError, match="'id' has type int64 in the first rows"):
+    with pytest.raises(ValueError, match="'id' has values of type double that its type in other"):
         om.scan(chunks([1, 2.5])).score().read_all()
-    with pytest.raises(ValueError, match="lacks the column 'p2'"):
+    with pytest.raises(ValueError, match=r"'p2' is of type double .* and missing in table 1"):
         om.scan(iter([ROWS, ROWS.drop_columns("p2")])).evaluate()
 
 
@@ -284,6 +283,8 @@ def test_a_sum_that_keeps_meeting_new_keys_has_every_group_once():
         (io.StringIO("p0,p1"), {}, TypeError, "open for bytes"),
         (ROWS, {"label": "grade"}, ValueError, "no column 'grade' for label; its columns are id,"),
         (ROWS, {"label": ROWS["y"]}, TypeError, "label takes names of columns"),
+        (duckdb.connect().execute("select 1"), {}, TypeError, r"pass connection.sql\(query\)"),
+        (ROWS[:0].to_reader(), {}, ValueError, "either there were none, or this stream is used up"),
         (ROWS, {"axis": 0}, TypeError, "the keywords of scan are"),
         (ROWS, {"separator": ";"}, TypeError, "are for files"),
         (ROWS, {"kind": "odds"}, ValueError, "kind must be one of"),

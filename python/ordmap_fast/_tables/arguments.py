@@ -7,9 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+
+from .sources.pandas_values import own_values
 
 Origin = Callable[[int], tuple[Path | None, int]]
 """Gives a row's file, and its position there."""
@@ -25,9 +28,10 @@ class Arguments:
     def __len__(self) -> int:
         return len(self.columns)
 
-    def get(self, name: str) -> pa.ChunkedArray | None:
-        """Return a column, or None if the table has no such argument."""
-        return self.columns[name] if self.columns.schema.get_field_index(name) >= 0 else None
+    def get(self, name: str) -> Any:
+        """Return a column in the source's own values, or None if there is no such argument."""
+        is_there = self.columns.schema.get_field_index(name) >= 0
+        return own_values(self.columns[name]) if is_there else None
 
     def slice(self, start: int, stop: int) -> Arguments:
         """Return the rows start..stop."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,28 +10,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._errors import RowError, keyword, mention
+from .._intake import is_lazy
+from .._intake.queries import is_query
+from .._intake.row_order import refuse_shuffled
 from .arguments import Arguments, joined
 from .columns import cells
 from .formats.batch_size import rows_per_batch
 from .options import Options
 from .reading import Reading
+from .sources.pandas_values import own_values
 from .table import Table
 
-BY_POSITION = "if the rows are in another order, pair them by an id with " + keyword("on")
+BY_ID = "pair them by an id with " + keyword("on")
+BY_POSITION = "if the rows are in another order, " + BY_ID
 
 
 class Side(NamedTuple):
     """One model's table."""
 
     name: Any
+    source: Any
     table: Table
     options: Options
     reading: Reading
 
     def ids(self, rows: Arguments) -> pa.ChunkedArray | None:
         """Return the ids of its rows, if they are paired by id."""
-        found = self.reading.keys_in(rows, "on")
-        return None if found is None else next(iter(found.values()))
+        keys = [key for key in self.reading.keys if key.argument == "on"]
+        return rows.columns[keys[0].column] if keys else None
 
     def error(self, rows: Arguments, row: int, argument: str, cause: str) -> RowError:
         """Return the error for one of its rows."""
@@ -44,13 +51,56 @@ def paired(sides: list[Side]) -> Iterator[Iterator[list[Arguments]]]:
     Pairing by id holds all rows, and pairing by position none.
     """
     by_id = any(key.argument == "on" for key in sides[0].reading.keys)
+    if not by_id:
+        _check_positions(sides)
     with ExitStack() as stack:
-        streams: list[Iterator[Arguments]] = []
-        for _, table, _, reading in sides:
-            batches = stack.enter_context(table.mapped(reading.arguments, reading.request))
-            must_end = table.parts[0].is_exclusive and len(streams) < len(sides) - 1
-            streams.append(iter(list(batches)) if must_end else batches)
+        streams = [
+            stack.enter_context(side.table.mapped(side.reading.arguments, side.reading.request))
+            for side in sides
+        ]
         yield _side_by_side(sides, _in_one_order(sides, streams) if by_id else streams)
+
+
+def _check_positions(sides: list[Side]) -> None:
+    """Refuse what the array functions do not pair by position, but with the cure for tables."""
+    for side in sides:
+        if not _has_fixed_order(side.source):
+            raise ValueError(
+                f"the rows of {side.name} may come in another order each time that its query runs,"
+                " so they cannot be paired by position: " + BY_ID
+            )
+    indexes = {side.name: index for side in sides if (index := _index_of(side.table)) is not None}
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        known = min(len(index), len(other))
+        try:
+            refuse_shuffled(other[:known], other_name, index[:known], name)
+        except ValueError:
+            raise ValueError(
+                f"the rows of {name} and {other_name} have the same index in different orders: "
+                + BY_ID
+                + ", or drop the index to pair them by position"
+            ) from None
+
+
+def _has_fixed_order(source: Any) -> bool:
+    if not is_lazy(source):
+        return not is_query(source)
+    from .._lazy.pairing import _refuse_unordered
+
+    try:
+        _refuse_unordered(source, "", "")
+    except ValueError:
+        return False
+    return True
+
+
+def _index_of(table: Table) -> Any:
+    """Return the pandas index of as many of the first rows as are known, or None."""
+    first, *later = (part.index for part in table.parts)
+    if not later or any(index is None for index in (first, *later)):
+        return first
+    whole = first.append(later)
+    return whole if whole.is_unique else first  # Each table may count its own rows.
 
 
 def _side_by_side(
@@ -80,9 +130,9 @@ def _side_by_side(
 
 
 def _check_labels(baseline: Side, rows: Arguments, other: Side, other_rows: Arguments) -> None:
-    if other_rows.get("y_true") is None:
+    if other.reading.label is None:
         return
-    labels, others = _comparable(rows.get("y_true"), other_rows.get("y_true"))
+    labels, others = _comparable(rows.columns["y_true"], other_rows.columns["y_true"])
     missing = [each.is_null(nan_is_null=True) for each in (labels, others)]
     same = pc.or_(pc.equal(labels, others).fill_null(False), pc.and_(*missing))
     if (row := same.index(False).as_py()) < 0:
@@ -95,9 +145,7 @@ def _check_labels(baseline: Side, rows: Arguments, other: Side, other_rows: Argu
 
 def _comparable(one: Any, other: Any) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     """Return plain values of one type: a number may be text in a CSV file."""
-    one, other = (
-        c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in (one, other)
-    )
+    one, other = _plain(one), _plain(other)
     if one.type == other.type:
         return one, other
     for column in (one, other):
@@ -105,6 +153,13 @@ def _comparable(one: Any, other: Any) -> tuple[pa.ChunkedArray, pa.ChunkedArray]
             with suppress(pa.ArrowException):
                 return one.cast(column.type), other.cast(column.type)
     return one.cast(pa.large_string()), other.cast(pa.large_string())
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return values that Arrow can compare: no categories, and text for pandas' own types."""
+    if (own := own_values(column)) is not column:
+        return pa.chunked_array([pa.array(own.astype("string").to_numpy(na_value=None), "string")])
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 def _in_one_order(

@@ -10,14 +10,15 @@ from typing import Any
 import pyarrow as pa
 
 from .._engine.binding import bind
-from .._errors import RowError, mention
-from .._intake import as_column
+from .._engine.keywords import checked
+from .._engine.setup import scale_resolver
+from .._errors import RowError, brief, mention, message_of
 from ..files import naming
 from .arguments import Arguments
 from .columns import cells
-from .columns.choosing import choose
+from .columns.choosing import all_named, choose
 from .columns.keys import Key, as_names
-from .columns.labels import Labels
+from .columns.labels import NAME_THE_SCALE, Labels, order_of
 from .columns.probabilities import Probabilities
 from .columns.row_classes import RowClasses
 from .formats.part import ReadRequest
@@ -29,7 +30,8 @@ class Reading:
     """Turns batches into `Arguments`. It does not hold the table, so it can go to other processes.
 
     `keys` are no candidates for the probabilities. `brought` is a scale for a table that is given
-    none: a calibration's, or that of the baseline in a comparison.
+    none: a calibration's, or that of the baseline in a comparison. `remembered` are the names of
+    the columns that a calibration was fitted on.
 
     Attributes:
         label, weight, proba: The names of the columns.
@@ -39,7 +41,12 @@ class Reading:
     """
 
     def __init__(
-        self, table: Table, options: Options, keys: Sequence[Key], brought: list[Any]
+        self,
+        table: Table,
+        options: Options,
+        keys: Sequence[Key],
+        brought: list[Any],
+        remembered: Sequence[str] = (),
     ) -> None:
         self.label = _found(table, options.label, "label")
         self.weight = options.sample_weight
@@ -55,7 +62,7 @@ class Reading:
         taken = {*self._others, *filter(None, [listed_in])}
         self.proba = [table.find(name, "proba") for name in as_names(options.proba)]
         with naming(table.path):
-            self.proba = self._checked(self.proba) if self.proba else self._chosen(table, taken)
+            self.proba = self._checked(self.proba) or self._chosen(table, taken, remembered)
             self._probabilities = Probabilities(table, self.proba, listed_in, self.keywords)
             read_in_order = [] if listed_in else self.proba
             self._row_classes = RowClasses(
@@ -75,6 +82,20 @@ class Reading:
     def classes(self) -> tuple[Any, ...]:
         """The scale that each sweep finds."""
         return tuple(self.binding.scale(self.keywords).classes)
+
+    def check_scale(self, table: Table) -> None:
+        """Refuse what each sweep would refuse of the scale, as a fault of the whole table."""
+        order, width, names, _ = self.binding
+        with naming(table.path):
+            try:
+                scale_resolver(names, width, order, checked(self.keywords))(self.label is not None)
+            except ValueError as error:
+                if not (order and len(order) < width and table.parts[0].has_later_tables):
+                    raise
+                raise ValueError(
+                    f"the first table's labels have only the categories {brief(order)}. If later"
+                    " ones have more, " + NAME_THE_SCALE + ". Otherwise, " + message_of(error)
+                ) from None
 
     @property
     def request(self) -> ReadRequest:
@@ -112,7 +133,7 @@ class Reading:
             if (y_true := self.labels.read(batch, numbers)) is not None:
                 columns["y_true"] = y_true
                 if self.labels.declared:  # Joined to others, a batch would not show its own order.
-                    self.binding.check_order(as_column(y_true, "y_true").order)
+                    self.binding.check_order(order_of(y_true))
             columns |= {key.column: key.read(batch) for key in self.keys}
         return Arguments(pa.table(columns), lambda row: (path, first_row + row))
 
@@ -127,7 +148,7 @@ class Reading:
     def keys_in(self, arguments: Arguments, argument: str) -> dict[str, Any] | None:
         """Return the columns that `argument` named, or None if it named none."""
         keys = [key for key in self.keys if key.argument == argument]
-        return {key.name: arguments.columns[key.column] for key in keys} or None
+        return {key.name: arguments.get(key.column) for key in keys} or None
 
     @contextmanager
     def locating(self, arguments: Arguments) -> Iterator[None]:
@@ -161,9 +182,11 @@ class Reading:
             raise ValueError(mention("proba") + " names a column twice, or the column of labels")
         return names
 
-    def _chosen(self, table: Table, taken: set[str]) -> list[str]:
-        held = self.labels.columns
-        names = choose(table, taken, held or self.labels.scale, self.keywords.get("kind", "proba"))
+    def _chosen(self, table: Table, taken: set[str], remembered: Sequence[str]) -> list[str]:
+        held, kind = self.labels.columns, self.keywords.get("kind", "proba")
+        names = all_named(table, taken, remembered) or choose(
+            table, taken, held or self.labels.scale, kind
+        )
         # `columns` speaks of the columns as they stand in the table.
         return sorted(names, key=table.schema.get_field_index) if held else names
 

@@ -25,7 +25,7 @@ from .._reports.reliability import MOST_CLASSES, Reliability
 from .._reports.report import Report
 from .._reports.rules import RuleComparison
 from ..extras import needs_extra
-from ..files import File, naming
+from ..files import File, name_of, naming
 from .options import Options
 
 if TYPE_CHECKING:
@@ -86,11 +86,13 @@ class Scan:
     def __init__(self, source: Any, options: Options) -> None:
         with needs_extra("tables"):
             from .formats.layout import TextOptions
-            from .sources import LABEL_COLUMN, open_parts
+            from .sources import LABEL_COLUMN, files_in, open_parts
             from .table import Table
 
         parts = open_parts(source, options.format, TextOptions(**options.text), options.label_file)
-        self._source, self._table = source, Table(parts, options.progress)
+        files = files_in(source)
+        folder = name_of(files[0]) if len(files) == 1 else None
+        self._source, self._table = source, Table(parts, options.progress, folder)
         label = LABEL_COLUMN if options.label_file else self._find(options.label, "label")
         weight = self._find(options.sample_weight, "sample_weight")
         self._options = replace(options, label=label, sample_weight=weight)
@@ -236,8 +238,9 @@ class Scan:
         """Test how the models of `others` differ from this one, which is called `name`.
 
         Rows are paired by the id in the column `on`, which holds them in memory, or else by
-        position. Labels, weights and `clusters` are this scan's. Where another table has labels
-        too, they must agree. The other arguments are those of `compare_models`.
+        position, which a source without a fixed order does not allow. Labels, weights and
+        `clusters` are this scan's. Where another table has labels too, they must agree. The other
+        arguments are those of `compare_models`.
         """
         from .comparing import compare_all
         from .pairing import Side
@@ -253,11 +256,12 @@ class Scan:
             clusters, "clusters", are_units=True
         )
         baseline = self._reading(calibration, keys)
-        sides = [Side(name, self._table, self._options, baseline)]
+        sides = [Side(name, self._source, self._table, self._options, baseline)]
         for other_name, other in others.items():
             keys = other._keys(on, "on", are_units=True)
             reading = other._reading(calibration, keys, baseline)
-            sides.append(Side(other_name, other._table, other._options, reading))
+            sides.append(Side(other_name, other._source, other._table, other._options, reading))
+        baseline.check_scale(self._table)
         return compare_all(sides, level, eps)
 
     def score(
@@ -283,6 +287,7 @@ class Scan:
         scoring = Scoring.of(
             self._table, self._reading(calibration), outputs, arguments, keep, prefix
         )
+        scoring.reading.check_scale(self._table)
         if output is not None:
             return write_scored(self._table, scoring, output)
         if is_lazy(self._source):
@@ -312,15 +317,19 @@ class Scan:
             brought = brought or tuple(baseline.labels.scale) or None
             if options.label is None and self._table.matching(str(baseline.label)):
                 options = replace(options, label=baseline.label)
-        settled = brought, options.label
+        names = () if calibration is None else calibration.names or ()
+        settled = brought, names, options.label
         if settled not in self._readings:
-            self._readings[settled] = Reading(self._table, options, keys, list(brought or ()))
+            self._readings[settled] = Reading(
+                self._table, options, keys, list(brought or ()), names
+            )
         self._latest = self._readings[settled].for_call(keys, calibration)
         return self._latest
 
     def _summaries(self, reading: Reading, **wanted: Any) -> dict[str, Any]:
         from .summaries import summaries_of
 
+        reading.check_scale(self._table)
         return summaries_of(self._source, self._table, reading, wanted)
 
     def _settings(self, reading: Reading, *arguments: Any) -> Settings:

@@ -20,7 +20,7 @@ from .formats.part import LINES, ReadRequest
 from .output import Output
 from .reading import Reading
 from .sources import pandas_metadata, polars_enum
-from .sources.common_schema import conformed
+from .sources.common_schema import as_type, conformed, holding
 from .table import Batch, Table
 
 
@@ -79,7 +79,7 @@ class Scoring:
         if LINES in batch.rows.schema.names:
             fields, columns = [batch.rows.schema.field(LINES)], [batch.rows[LINES]]
         else:
-            columns = [self._copied(field.name, batch, numbers) for field in self.kept]
+            columns = [self._copied(field, batch, numbers) for field in self.kept]
             fields = [f.with_type(c.type) for f, c in zip(self.kept, columns, strict=True)]
         fields += [polars_enum.field_for(name, column) for name, column in added.items()]
         rows = pa.RecordBatch.from_arrays([*columns, *added.values()], schema=pa.schema(fields))
@@ -127,10 +127,13 @@ class Scoring:
                 results[name] = pc.if_else(unscored, pa.scalar(None, column.type), column)
         return results
 
-    def _copied(self, name: str, batch: Batch, numbers: cells.Numbers) -> pa.Array:
+    def _copied(self, field: pa.Field, batch: Batch, numbers: cells.Numbers) -> pa.Array:
         """Return a column as it came. Of a CSV file, only those that were parsed are numbers."""
+        name = field.name
         if batch.part.separator is None or name not in numbers.parsed:
-            return batch.rows[name]
+            column = batch.rows[name]
+            is_narrower = column.type != field.type == holding(field.type, column.type)
+            return as_type(column, field) if is_narrower else column
         values, text = numbers.parsed[name]
         if self.as_text:
             return text
@@ -186,7 +189,7 @@ class _Scorer:
     def _judged(
         self, batches: Iterable[pa.RecordBatch], schema: pa.Schema
     ) -> Iterator[pa.RecordBatch]:
-        is_file = self._table.path is not None  # The parts of files have one schema already.
+        is_file = self._table.parts[0].path is not None  # Files have one schema already.
         for rows in batches:
             with naming(None):
                 rows = rows if is_file else conformed(rows, schema)

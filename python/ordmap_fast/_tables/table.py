@@ -44,10 +44,17 @@ class Batch:
 
 
 class Table:
-    """The parts in order. Their columns are checked against each other before any row is read."""
+    """The parts in order. Their columns are checked against each other before any row is read.
 
-    def __init__(self, parts: list[Part], progress: Progress | None = None) -> None:
+    Attributes:
+        path: What a message about the whole table names: its one file, or else its `folder`.
+    """
+
+    def __init__(
+        self, parts: list[Part], progress: Progress | None = None, folder: Path | None = None
+    ) -> None:
         self.parts, self.schema = unified(parts)
+        self.path = parts[0].path if len(parts) == 1 else folder
         self._progress = progress
         self._nested = {
             ".".join(path): (path, field)
@@ -55,11 +62,6 @@ class Table:
             for path, field in _fields_in((column.name,), column.type)
             if self.schema.get_field_index(".".join(path)) < 0
         }
-
-    @property
-    def path(self) -> Path | None:
-        """The file that a message about the whole table names."""
-        return self.parts[0].path
 
     @property
     def fields(self) -> list[pa.Field]:
@@ -97,7 +99,8 @@ class Table:
     def no_rows(self, names: Sequence[str]) -> Batch:
         """Return a batch of these columns without any row."""
         schema = pa.schema(map(self.field, names))
-        return Batch(self.parts[0], 0, pa.RecordBatch.from_pylist([], schema))
+        columns = [pa.nulls(0, dtype) for dtype in schema.types]
+        return Batch(self.parts[0], 0, pa.RecordBatch.from_arrays(columns, schema=schema))
 
     def first(self, request: ReadRequest, found: Callable[[Batch], T | None]) -> T | None:
         """Read only until `found` makes something of a batch, and return that."""
@@ -142,7 +145,7 @@ class Table:
                 if self._progress is not None:
                     self._progress(bytes_read, total)
 
-        ahead: Any = closing if self.path is None else read_ahead
+        ahead: Any = closing if self.parts[0].path is None else read_ahead
         with (
             ahead(self.batches(replace(request, is_final=True))) as batches,
             ahead((work(batch), batch.bytes_read) for batch in batches) as results,

@@ -1,5 +1,7 @@
 """Which columns hold the probabilities, when `proba` does not say."""
 
+from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,17 @@ PIVOT = (
 BY_CLASS = ("proba", "weights", "logits")
 """The kinds with a number for each class. The others have one for each threshold."""
 
+MOST_SEARCHED = 12
+"""Among up to this many columns, every subset is tried."""
+
 Names = list[str]
+
+
+def all_named(table: Table, taken: set[str], names: Sequence[str]) -> Names:
+    """Return the column for each of these names, or none unless all are there and not `taken`."""
+    found = [table.matching(name) for name in names]
+    are_free = all(len(alike) == 1 and alike[0] not in taken for alike in found)
+    return [alike[0] for alike in found] if are_free else []
 
 
 @np.errstate(all="ignore")
@@ -91,7 +103,7 @@ class _Candidates:
             if whole != names:
                 unordered.append(whole)
         if len(self._fractions) > 1:
-            unordered.append(self._fractions)
+            unordered.append(self._nearest_to_one(self._fractions))
         if not (ordered or unordered):
             return f"\n{PIVOT}" if self._fractions else ""
         lines = [keyword("proba", names) for names in ordered]
@@ -140,6 +152,15 @@ class _Candidates:
             sets = [*sets, self._fractions]
         return [names for names in sets if _sums_to_one(self._rows(names))]
 
+    def _nearest_to_one(self, names: Names) -> Names:
+        """Return those of the columns whose totals are nearest to 1, or all if no totals are 1."""
+        if self._kind != "proba" or len(names) > MOST_SEARCHED:
+            return names
+        sizes = range(len(names), 1, -1)
+        subsets = [list(subset) for size in sizes for subset in combinations(names, size)]
+        best = min(subsets, key=lambda subset: _distance_from_one(self._rows(subset)))
+        return best if _sums_to_one(self._rows(best)) else names
+
     def _only_lists(self) -> list[Names]:
         """Return the one column of lists or maps, unless any other set than a struct is there."""
         sets = [s for s in self._sets if not pa.types.is_struct(self._schema.field(s[0]).type)]
@@ -167,6 +188,11 @@ class _Candidates:
 def _halves(gap: np.ndarray, column: np.ndarray) -> bool:
     """Return whether the column fills more than half of the gap."""
     return bool(np.nansum(abs(gap - column) - abs(gap) / 2) < -1e-6)
+
+
+def _distance_from_one(rows: np.ndarray) -> float:
+    """Return how far the totals are from 1. A bad or missing row counts for no more than 1."""
+    return float(np.fmin(abs(rows.sum(axis=1) - 1), 1).sum())
 
 
 def _are_dummies(rows: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ..._errors import mention
 from ...files import naming
 from ..formats.part import without_views
+from ..sources.common_schema import as_type, holding
 from ..table import Batch, Table
 from . import cells
 
@@ -17,12 +18,14 @@ class Key(NamedTuple):
     """A column of plain values.
 
     Attributes:
+        dtype: Its type in the table.
         argument: The one that named it: "by", "clusters" or "on".
         are_units: Whether the values are ids, or the units of a test. NA in a CSV file is then a
             missing one: all the rows that lack a value would otherwise pass for one unit.
     """
 
     name: str
+    dtype: pa.DataType
     argument: str
     are_units: bool
 
@@ -34,6 +37,9 @@ class Key(NamedTuple):
     def read(self, batch: Batch) -> pa.Array:
         """Return the values. Text comes as categories, unless each row has an id of its own."""
         column = batch.rows[self.name]
+        is_other = batch.part.path is None and column.type != self.dtype
+        if is_other and holding(self.dtype, column.type) is None:  # Dask reads a partition alone.
+            column = as_type(column, pa.field(self.name, self.dtype))
         column = column.cast(without_views(column.type))
         if batch.part.separator is not None:
             column = cells.words(column, cells.MISSING_LABELS if self.are_units else {""})
@@ -52,7 +58,7 @@ def keys_named(table: Table, names: Any, argument: str, are_units: bool) -> list
                     mention(argument)
                     + f" needs a column of plain values, and {name!r} has type {dtype}"
                 )
-    return [Key(name, argument, are_units) for name in found]
+    return [Key(name, table.field(name).type, argument, are_units) for name in found]
 
 
 def as_names(names: Any) -> list[Any]:

@@ -17,8 +17,9 @@ from ..._intake.column import keeps_order
 from ..._intake.scale import label_list
 from ...files import naming
 from ...text import listing
-from ..formats.part import ReadRequest, without_views
+from ..formats.part import Part, ReadRequest, without_views
 from ..sources import pandas_metadata
+from ..sources.pandas_values import own_values
 from ..table import Batch, Table
 from . import cells
 
@@ -160,7 +161,7 @@ def _value_type(dtype: pa.DataType) -> pa.DataType:
 
 
 def _declared_order(table: Table, name: str, is_needed: bool) -> list[Any] | None:
-    """Return the first categories of an ordered column. The binding holds later ones to them."""
+    """Return the longest order that a part starts with. The binding holds all rows to it."""
     is_ordered = getattr(table.field(name).type, "ordered", False)
     for part in table.parts:
         was_ordered = pandas_metadata.is_ordered(part.schema, name)
@@ -174,4 +175,20 @@ def _declared_order(table: Table, name: str, is_needed: bool) -> list[Any] | Non
                 )
     if not is_ordered:
         return None
-    return table.first(ReadRequest([name]), lambda b: as_column(b.rows[name], name).order or None)
+    orders = filter(None, (_first_order(part, name) for part in table.parts))
+    longest = next(orders, None)
+    for order in orders:
+        if keeps_order(longest or [], order):
+            longest = order
+    return longest
+
+
+def _first_order(part: Part, name: str) -> list[Any] | None:
+    return Table([part]).first(
+        ReadRequest([name]), lambda batch: order_of(batch.rows[name]) or None
+    )
+
+
+def order_of(labels: pa.Array) -> list[Any] | None:
+    """Return the categories of a batch's labels, if they are ordered."""
+    return as_column(own_values(labels), "y_true").order

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -69,10 +69,21 @@ class Part:
     """Whether a null in a struct may stand for a key that the row does not have."""
     in_folders: frozenset[str] = frozenset()
     """Columns whose values are the names of folders, and so are text whatever they spell."""
-    is_exclusive: bool = False
-    """Whether a reading may have to end before that of another part begins."""
     size: int = 0
     """In bytes, where that is known."""
+    row_count: int = 0
+    """Of a table in memory."""
+    number: int = 0
+    """Its place among several tables in memory."""
+    index: Any = None
+    """The pandas index of its rows, or of the first ones."""
+    has_later_tables: bool = False
+    """Whether it stands for several tables, of which only the first are known."""
+
+    @property
+    def name(self) -> str:
+        """What a message calls it, beside other parts."""
+        return str(self.path or f"table {self.number}")
 
 
 def with_column(part: Part, field: pa.Field, values: Callable[[int, int], pa.Array]) -> Part:

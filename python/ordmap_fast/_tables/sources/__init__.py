@@ -1,18 +1,20 @@
 """From whatever `scan` is given to parts, each of which yields batches of Arrow columns."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from ..._intake import is_lazy
-from ...files import is_path, naming
+from ...files import is_path
 from ..formats.layout import TextOptions
 from ..formats.part import Part
 from . import frames, queries, streams
+from .common_schema import refuse_repeated_names
 from .label_file import LABEL_COLUMN, with_labels
+from .once import claim
 from .paths import file_parts
 from .polars_enum import with_ordered_categories
 
@@ -34,18 +36,11 @@ def open_parts(
     source: Any, format_name: str | None, text: TextOptions, label_file: Path | None
 ) -> list[Part]:
     """Return the parts of a source, in order."""
-    if files := files_in(source):
-        parts = file_parts(files, format_name, text)
-    elif format_name or text != TextOptions():
+    parts = _parts(source, format_name, text)
+    if parts[0].path is None and (format_name or text != TextOptions()):
         raise TypeError(f"the options of a format are for files, not {type(source).__name__}")
-    elif isinstance(source, list | tuple) and source:
-        first = streams.table_part(source[0], None)
-        parts = [first, *(streams.table_part(table, first) for table in source[1:])]
-    else:
-        parts = [_part(source)]
     for part in parts:
-        with naming(part.path):
-            _refuse_repeated_names(part.schema)
+        refuse_repeated_names(part)
     parts = list(map(with_ordered_categories, parts))
     return [with_labels(parts, label_file)] if label_file else parts
 
@@ -54,22 +49,26 @@ def _is_open_file(file: Any) -> bool:
     return hasattr(type(file), "read") and hasattr(type(file), "closed")
 
 
-def _part(source: Any) -> Part:
+def _parts(source: Any, format_name: str | None, text: TextOptions) -> list[Part]:
+    if files := files_in(source):
+        return file_parts(files, format_name, text)
+    if isinstance(source, list | tuple) and source:
+        return list(streams.table_parts(source))
     if is_lazy(source):
-        return queries.dask_part(source)
+        return [queries.dask_part(source)]
     if part := frames.frame_part(source) or queries.query_part(source):
-        return part
+        return [part]
+    if isinstance(source, Iterator):
+        claim(source)
     if hasattr(source, "__arrow_c_stream__"):
-        return streams.reader_part(pa.RecordBatchReader.from_stream(source))
-    if isinstance(source, Iterable) and not hasattr(source, "ndim"):
-        return streams.tables_part(iter(source))
-    raise TypeError(
-        f"scan takes paths, a table, a query or an iterable of tables, not {type(source).__name__}:"
-        " an array goes to functions such as evaluate"
-    )
-
-
-def _refuse_repeated_names(schema: pa.Schema) -> None:
-    for name, count in Counter(schema.names).items():
-        if count > 1:
-            raise ValueError(f"the table has {count} columns called {name!r}")
+        return [streams.reader_part(pa.RecordBatchReader.from_stream(source))]
+    if not isinstance(source, Iterable) or hasattr(source, "ndim"):
+        raise TypeError(
+            "scan takes paths, a table, a query or an iterable of tables, not"
+            f" {type(source).__name__}: an array goes to functions such as evaluate"
+        )
+    items = iter(source)
+    first = list(islice(items, 1))
+    if files_in(first) and not isinstance(source, Mapping):
+        return _parts([*first, *items], format_name, text)
+    return [streams.tables_part(chain(first, items))]

@@ -14,14 +14,14 @@ from ...files import name_of, temporary
 from ..formats.by_suffix import FORMATS
 from ..formats.layout import TextOptions
 from ..formats.part import Part
-
-USED_UP = "this stream is used up, as it can be read only once: open it again, for a new scan"
+from .once import USED_UP, claim
 
 
 def stream_part(file: Any, name: str, text: TextOptions) -> Part:
     """Open a file in the format `name`. One that cannot be read in order is saved first."""
     if isinstance(file, io.TextIOBase):
         raise TypeError("a file must be open for bytes: pass its path, or open it with mode 'rb'")
+    claim(file, is_at_start=_position(file) == 0)
     found = FORMATS[name]
     if found.open_stream:
         return found.open_stream(name_of(file), _Replay(file).open, text)
@@ -36,16 +36,23 @@ def stream_part(file: Any, name: str, text: TextOptions) -> Part:
     return part
 
 
+def _position(file: Any) -> int | None:
+    """Return where a file stands, or None for one such as a pipe."""
+    return file.tell() if hasattr(file, "seekable") and file.seekable() else None
+
+
 class _Replay:
     """Keeps what has been read, for the next reading."""
 
     def __init__(self, file: Any) -> None:
         self.read = getattr(file, "read1", file.read)
         self.kept, self._is_used_up = bytearray(), False
+        self._file, self._start = file, _position(file)
 
     def open(self, is_final: bool) -> BinaryIO:
         """Return a reading from the start. The final one keeps nothing more."""
-        if self._is_used_up:
+        has_moved = self._start is not None and self._file.tell() != self._start + len(self.kept)
+        if self._is_used_up or has_moved:
             raise ValueError(USED_UP)
         self._is_used_up = is_final
         return io.BufferedReader(_Reading(self, is_final), 1 << 16)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def frame_part(frame: Any, first: Part | None = None) -> Part | None:
     return _pandas_part(frame, first) if library_of(frame) == "pandas" else None
 
 
-def _part(schema: pa.Schema, count: int, slicer: Slicer, omits_keys: bool = False) -> Part:
+def _part(schema: pa.Schema, count: int, slicer: Slicer) -> Part:
     def read(request: ReadRequest) -> Batches:
         names = [name for name in request.all if name in schema.names] or schema.names[:1]
         step = _batch_rows(request, sum(_bytes_of(schema.field(name).type) for name in names))
@@ -48,7 +49,7 @@ def _part(schema: pa.Schema, count: int, slicer: Slicer, omits_keys: bool = Fals
             for rows in slicer(names, start, stop).to_batches():
                 yield rows, stop / count
 
-    return Part(None, schema, read, omits_keys=omits_keys)
+    return Part(None, schema, read, row_count=count)
 
 
 def _batch_rows(request: ReadRequest, row_bytes: int) -> int:
@@ -88,7 +89,7 @@ def _pandas_part(frame: Any, first: Part | None) -> Part:
     def slicer(names: list[str], start: int, stop: int) -> pa.Table:
         return pa.table({name: _as_arrow(by_name[name].iloc[start:stop], name) for name in names})
 
-    return _part(schema, len(frame), slicer, omits_keys=True)
+    return replace(_part(schema, len(frame), slicer), omits_keys=True, index=index)
 
 
 def _name(name: Any) -> str:

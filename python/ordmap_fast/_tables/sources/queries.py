@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +10,9 @@ import pyarrow as pa
 from ..._intake.frames import library_of
 from ..formats.batch_size import rows_per_batch
 from ..formats.part import Batches, Part, ReadRequest
+from .common_schema import in_turn, unified
 from .frames import FIRST_ROWS, frame_part
+from .streams import first_parts, table_part, table_parts
 
 Runner = Callable[[list[str], int], Iterator[pa.RecordBatch]]
 """Runs a query for the named columns, in batches of about so many rows."""
@@ -59,42 +61,50 @@ def _duckdb_part(relation: Any) -> Part:
         with relation.project(", ".join(quoted)).to_arrow_reader(size) as reader:
             yield from reader
 
-    part = _part(relation.limit(0).to_arrow_table().schema, run)
-    return replace(part, is_exclusive=True)
+    if not hasattr(relation, "project"):
+        raise TypeError("scan takes a DuckDB relation: pass connection.sql(query), not execute")
+    return _part(relation.limit(0).to_arrow_table().schema, run)
 
 
 def dask_part(frame: Any) -> Part:
     """Return the part that computes a Dask frame's partitions one after another.
 
-    Its first rows are computed once and kept, since Dask does not know what an object is, nor
-    always the categories.
+    The first are computed to settle the types, since Dask does not know what an object is, nor
+    always the categories. Their first rows are kept.
     """
     if getattr(frame, "ndim", None) != 2 or not hasattr(frame, "partitions"):
         raise TypeError("scan takes a Dask frame: an array goes to functions such as evaluate")
-    first = frame.partitions[0].compute()
-    if not len(first):
-        first = next(filter(len, _partitions(frame)), first)
+    start, first = 0, frame.partitions[0].compute()
+    later = _partitions(frame, start=1)
+    while not len(first) and start + 1 < frame.npartitions:
+        start, first = start + 1, next(later, first)
+    _, schema = unified(first_parts(table_parts(chain([first], later))))
     first_rows = first.head(FIRST_ROWS).copy()
-    head = pandas_part(first_rows)
+    head = table_part(first_rows, start, None)
 
-    def read(request: ReadRequest) -> Batches:
+    def parts(request: ReadRequest) -> Iterator[Part]:
         seen = 0
         if not request.is_final:
-            yield from head.read(request)
+            yield head
             seen = len(first_rows)
-        for partition in filter(len, _partitions(only_columns(frame, request.all))):
-            yield from pandas_part(partition.iloc[seen:]).read(request)
-            seen = 0
+        for number, partition in enumerate(_partitions(only_columns(frame, request.all))):
+            if len(partition):
+                yield table_part(partition.iloc[seen:], number, head)
+                seen = 0
 
-    return replace(head, read=read)
+    def read(request: ReadRequest) -> Batches:
+        return in_turn(parts(request), schema, request)
+
+    return replace(head, schema=schema, read=read, index=first.index, has_later_tables=True)
 
 
-def _partitions(frame: Any) -> Iterator[Any]:
+def _partitions(frame: Any, start: int = 0) -> Iterator[Any]:
     """Yield each partition. Any one needs the whole of a shuffle, so a shuffle's result is kept."""
     steps = frame.optimize(fuse=False).expr.walk()
     if any(word in type(step).__name__ for step in steps for word in ("Shuffle", "P2P")):
         frame = frame.persist()
-    return (partition.compute() for partition in frame.partitions)
+    for partition in islice(frame.partitions, start, None):
+        yield partition.compute()
 
 
 def pandas_part(partition: Any) -> Part:
