@@ -36,13 +36,14 @@ class SharedNames:
         self._all_have_the_same_names = (
             len({frozenset(map(text_of, names or ())) for names in names_of_each}) == 1
         )
+        self._one_has_no_names = not all(map(_are_telling, names_of_each))
         self._earlier: dict[Any, Sweep] = {}
 
     def sweep(
         self, name: Any, model: Model, names: list[Any] | None, sweep_with: Callable[..., Sweep]
     ) -> Sweep:
         """Return ``sweep_with(keywords, names)`` for a model whose columns have these names."""
-        if not are_names(names) or are_default(names):
+        if names is None or not _are_telling(names):
             return sweep_with(model.keywords, model.names)
         if self._overrule_shared_columns(names, model.keywords):
             model = model._replace(keywords=model.keywords | {"columns": None})
@@ -60,21 +61,25 @@ class SharedNames:
     def _overrule_shared_columns(self, names: list[Any], keywords: Any) -> bool:
         """Return whether the names are classes, and others than the call's `columns` lists.
 
-        Numbers may also just count the columns. Unless `columns` has no other model to describe,
-        that doubt is an error.
+        Other names may or may not be meant by a `columns` that reorders another model, and numbers
+        may just count the columns. Each doubt is an error.
         """
         if SHARES_COLUMNS not in keywords or keywords.get("kind") in THRESHOLD_KINDS:
             return False
         shared, labels = label_list(keywords["columns"], "columns"), self._labels(keywords)
-        named = Classes(range(len(names)) if labels is None else labels).of_each(names)
-        if None in named or named == shared:
+        scale = list(range(len(names)) if labels is None else labels)
+        named = Classes(scale).of_each(names)
+        if named == shared:
             return False
-        if not _may_count_columns(names):
+        if None in named:
+            if shared == scale or not self._one_has_no_names:
+                return False
+        elif not _may_count_columns(names):
             return True
-        if self._all_have_the_same_names:
+        elif self._all_have_the_same_names:
             return False
         raise ValueError(
-            f"its names {brief(names)} say other classes than the call's "
+            f"its names {brief(names)} may say other classes than the call's "
             + keyword("columns", shared)
             + ": pass that only for the models that it describes, each as a dictionary of 'proba'"
             " and 'columns'"
@@ -105,6 +110,11 @@ class SharedNames:
         elif speak_for_themselves(names, labels):
             return None  # Another model's own `columns` say nothing of these.
         return classes_agreed(names, dict(zip(known, held, strict=True)), labels, source)
+
+
+def _are_telling(names: list[Any] | None) -> bool:
+    """Return whether a user gave the columns these names, and not a frame by default."""
+    return are_names(names) and not are_default(names)
 
 
 def _may_count_columns(names: list[Any]) -> bool:

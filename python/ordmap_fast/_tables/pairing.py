@@ -85,10 +85,10 @@ def _check_positions(sides: list[Side]) -> None:
 def _has_fixed_order(source: Any) -> bool:
     if not is_lazy(source):
         return not is_query(source)
-    from .._lazy.pairing import _refuse_unordered
+    from .._lazy.pairing import refuse_unordered
 
     try:
-        _refuse_unordered(source, "", "")
+        refuse_unordered(source, "", "")
     except ValueError:
         return False
     return True
