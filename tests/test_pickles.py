@@ -41,7 +41,7 @@ STORED = {
 }
 KEYS_OF_VERSION_1 = {
     "Calibration": "classes class_count columns names method map tail coverage"
-    " miss_distance map_rows guarantee_rows",
+    " miss_distance map_rows guarantee_rows fitted_on spare_mass",
     "CalibrationTrial": "calibration whole before after folds",
     "Curve": "forecast observed share",
     "Dense": "sums",

@@ -57,7 +57,8 @@ def calibration_of(sample: Sample, settings: Settings) -> Calibration:
         classes=sample.classes,
         **settings.for_fit,
     )
-    return replace(fitted, **sample.remembered)
+    fitted_on = None if fitted.tail is None else sample.form
+    return replace(fitted, fitted_on=fitted_on, **sample.remembered)
 
 
 def _sample_of_block(

@@ -9,6 +9,7 @@ from .._backends.numpy.calibration import FEATURE_COUNT
 from .._errors import brief
 from ..files import File
 from .guarantee import LEAST_TAIL, Guarantee
+from .rounding import FLOAT_TYPES, InputForm, check_carries_over
 from .scaling import LEAST_FLOOR
 from .stored_classes import from_json, to_json
 
@@ -33,6 +34,9 @@ class Calibration:
         miss_distance: The promised bound on its mean distance outside them, in steps.
         map_rows: How many rows served the map, or showed that none helps.
         guarantee_rows: How many other rows set the tail.
+        fitted_on: The kind and the float type of those rows.
+        spare_mass: How much each of their probabilities can lose without harm to the guarantee.
+            Another kind or float type gets intervals only if its rounding takes no more.
     """
 
     classes: tuple[Any, ...] | None = None
@@ -46,6 +50,8 @@ class Calibration:
     miss_distance: float | None = None
     map_rows: int = 0
     guarantee_rows: int = 0
+    fitted_on: tuple[str, str] | None = None
+    spare_mass: float | None = None
 
     def __post_init__(self) -> None:
         # The kernels trust these numbers, wherever they came from.
@@ -82,6 +88,19 @@ class Calibration:
             Guarantee(self.coverage, self.miss_distance, size)
             if tail is None or not (tail == 0 or LEAST_TAIL <= tail <= 0.5):
                 raise ValueError(f"tail must be from 0 to 1/2, not {tail}")
+        if self.fitted_on is not None and not (
+            type(self.fitted_on) is tuple
+            and len(self.fitted_on) == 2
+            and self.fitted_on[1] in FLOAT_TYPES
+            and type(self.spare_mass) is float
+        ):
+            raise ValueError("fitted_on must be a kind and a float type, and come with spare_mass")
+
+    def _check_guarantee_holds(self, kind: str, float_type: str) -> None:
+        """Refuse rows whose rounding could break the guarantee. No rounding moves a tail of 0."""
+        if self.tail and self.fitted_on is not None and self.spare_mass is not None:
+            fitted_on, given = InputForm(*self.fitted_on), InputForm(kind, float_type)
+            check_carries_over(fitted_on, given, self.spare_mass)
 
     def __str__(self) -> str:
         scaling, promise = "left alone", "no guarantee"

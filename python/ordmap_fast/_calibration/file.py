@@ -1,7 +1,7 @@
 """The stored form: JSON with the name of the format, its version and a checksum.
 
-Version 2 adds `names`, and classes that are intervals. A calibration without either is written as
-version 1, which every release reads.
+Version 2 adds `names`, `fitted_on`, `spare_mass`, and classes that are intervals. A calibration
+without any of them is written as version 1, which every release reads.
 """
 
 import hashlib
@@ -14,14 +14,17 @@ from ..files import File, whole_file
 
 FORMAT = "ordmap_fast calibration"
 VERSION = 2
+KEYS_OF_VERSION_2 = ("names", "fitted_on", "spare_mass")
 
 
 def write(file: File, content: dict[str, Any]) -> None:
     """Write a file, whole or not at all."""
     document = {"format": FORMAT, "version": VERSION, **content}
-    if content["names"] is None and dict not in map(type, content["classes"] or ()):
+    has_intervals = dict in map(type, content["classes"] or ())
+    if not has_intervals and all(content[key] is None for key in KEYS_OF_VERSION_2):
         document["version"] = 1
-        del document["names"]
+        for key in KEYS_OF_VERSION_2:
+            del document[key]
     text = json.dumps(document | {"sha256": _checksum(document)}, indent=1, allow_nan=False)
     with whole_file(file) as stream:
         stream.write(f"{text}\n".encode("ascii"))

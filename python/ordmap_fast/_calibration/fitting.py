@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._errors import keyword
 from .._reports.summary import require_count
 from .calibration import METHODS, Calibration
 from .guarantee import Guarantee
+from .rounding import largest_spare_mass
 from .scaling import ordinal_scaling, temperature_scaling
 
 # With this many times its least rows, a guarantee gives away a twentieth of the misses allowed.
@@ -72,7 +74,7 @@ def fit(
     weights = weights / weights.max()
     for_map, for_guarantee = _split(weights, guarantee, method is not None, rng)
 
-    parameters = tail = None
+    parameters = tail = spare_mass = None
     if method is not None:
         y = labels[for_map]
         misses = np.maximum(1 - proba[for_map, y], 0)
@@ -84,8 +86,10 @@ def fit(
         else:
             parameters = temperature_scaling(y, p, counts, from_logits)
     if guarantee is not None:
-        rows = for_guarantee
-        tail = guarantee.tail(labels[rows], proba[rows], weights[rows], parameters)
+        y, p, w = labels[for_guarantee], proba[for_guarantee], weights[for_guarantee]
+        tail_of = partial(guarantee.tail, y, weights=w, parameters=parameters)
+        tail = tail_of(p)
+        spare_mass = largest_spare_mass(tail, tail_of, p)
     return Calibration(
         classes=None if classes is None else tuple(classes),
         class_count=class_count,
@@ -96,6 +100,7 @@ def fit(
         miss_distance=None if miss_distance is None else float(miss_distance),
         map_rows=len(for_map),
         guarantee_rows=len(for_guarantee),
+        spare_mass=spare_mass,
     )
 
 

@@ -55,6 +55,7 @@ class Sample:
         seed: What the keys were drawn from.
         classes: The scale, or None for plain indices.
         remembered: The fields of a `Calibration` that describe the input's columns.
+        form: The input's kind and float type.
     """
 
     parts: tuple[Rows, ...]
@@ -63,6 +64,7 @@ class Sample:
     seed: int
     classes: tuple[Any, ...] | None
     remembered: dict[str, Any]
+    form: tuple[str, str]
 
     is_a_sample = True
 
@@ -133,6 +135,7 @@ def sample_of(
         seed=settings.seed,
         classes=tuple(scale.classes) if scale.named else None,
         remembered=remembered(sweep),
+        form=(sweep.setup.plan.reading.kind, sweep.matrix.float_type),
     )
 
     def take(rows: Rows) -> None:

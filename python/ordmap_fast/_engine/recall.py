@@ -27,7 +27,8 @@ def recall(
 ) -> Setup:
     """Return what `set_up` does, from an earlier call with the same if there was one."""
     backend = os.environ.get("ORDMAP_BACKEND")
-    key: Any = (recipe, type(matrix), matrix.width, matrix.dtype, matrix.narrow, labelled, backend)
+    float_type = matrix.float_type
+    key: Any = (recipe, type(matrix), matrix.width, matrix.dtype, float_type, labelled, backend)
     try:
         if arguments:
             key += (_snapshot(arguments),)

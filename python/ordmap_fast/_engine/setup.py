@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _backends
 from .._backends.plan import THRESHOLD_KINDS, Kernel, Plan, Reading, Step
+from .._backends.statistics import INTERVAL, INTERVAL_FIT
 from .._errors import brief, keyword
 from .._intake import Matrix
 from .._intake.device import DeviceMatrix
@@ -80,6 +81,9 @@ def set_up(
     plan = recipe(context, *arguments)
     if isinstance(plan, Step):
         plan = context.plan([plan])
+    has_intervals = any(step.statistic in (INTERVAL, INTERVAL_FIT) for step in plan.steps)
+    if has_intervals and context.calibration is not None:
+        context.calibration._check_guarantee_holds(given["kind"], matrix.float_type)
 
     labels = None
     decides = any(step.statistic.result == "decision" for step in plan.steps)

@@ -26,6 +26,7 @@ class Matrix(ABC):
         width_known: False where the rows do not show it: `settle` then sets `width`.
         dtype: float32 or float64: what `read` gives, and the type of scores.
         narrow: Whether any number was rounded to less than float64.
+        float_type: The name of the coarsest float type that any number was given in.
         in_place: Whether `read` copies nothing.
         cuts: The rows at which the memory is broken. No `read` may cross one.
         names: A frame's column names.
@@ -41,6 +42,7 @@ class Matrix(ABC):
     width_known = True
     dtype: np.dtype
     narrow: bool
+    float_type: str
     in_place: bool
     cuts: Sequence[int] = ()
     names: list[Any] | None = None
@@ -80,17 +82,19 @@ class Matrix(ABC):
         return result.reshape(self.shape + result.shape[1:])[()]
 
     def _choose_type(self, *dtypes: np.dtype) -> None:
-        self.dtype, self.narrow = _float_type(*dtypes)
+        self.dtype, self.narrow, self.float_type = _float_type(*dtypes)
 
 
 @lru_cache
-def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool]:
+def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool, str]:
     is_narrow = set()
     for dtype in dtypes:
         if dtype.kind not in "biuf" and not is_bfloat16(dtype):
             raise TypeError(f"proba must hold real numbers, not {dtype}")
         is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
-    return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow
+    names = {"bfloat16" if is_bfloat16(dtype) else dtype.name for dtype in dtypes}
+    coarsest = next((n for n in ("bfloat16", "float16", "float32") if n in names), "float64")
+    return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow, coarsest
 
 
 def rounding_error(width: int) -> float:
