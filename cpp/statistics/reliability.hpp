@@ -38,10 +38,10 @@ template <class P>
 void pit(const Tile<P>& tile, const Step& step, P* out) {
     P below = 0, before = 0;
     for (Index j = 0; j < tile.classes; ++j) below += select(j < tile.label, tile.mass[j], P(0));
-    const P own = tile.at_label(tile.mass);
+    const P own = tile.at_label(tile.mass), per_mass = 1 / own;
     for (Index i = 0; i < step.outputs - 1; ++i) {
         const P past = tile.total * (double(i + 1) / double(step.outputs)) - below;
-        const P reached = select(past >= own, P(1), maximum(past / own, P(0)));
+        const P reached = select(past >= own, P(1), minimum(maximum(past * per_mass, P(0)), P(1)));
         out[i] = reached - before, before = reached;
     }
     out[step.outputs - 1] = 1 - before;

@@ -22,6 +22,13 @@ struct Addends {
             for (int i = 0; i < term.power; ++i) product *= *weight;
         return product;
     }
+
+    // The same without a copy, where the term is a result as it stands. Any other goes to `room`.
+    ORDMAP_INLINE const Wide<P>& of(const Term& term, Wide<P>& room) const {
+        if constexpr (std::is_same_v<P, Wide<P>>)
+            if (term.other < 0 && !weight) return results[term.result];
+        return room = of(term);
+    }
 };
 
 template <class P>
@@ -70,11 +77,11 @@ ORDMAP_INLINE Index find_cells(const Tally& tally, const P* results, std::int32_
 
 // Adds a few neighbouring terms to each row's cell at once.
 template <int Size, class W>
-ORDMAP_INLINE void add_pieces(const W (&terms)[Size], const std::int64_t* places, double* sums) {
+ORDMAP_INLINE void add_pieces(const W* (&terms)[Size], const std::int64_t* places, double* sums) {
     using Piece = Vector<double, Size>;
     for (int i = 0; i < W::vectors; ++i) {
         Vector<double> columns[Size];
-        for (int k = 0; k < Size; ++k) columns[k] = terms[k].v[i];
+        for (int k = 0; k < Size; ++k) columns[k] = terms[k]->v[i];
         Piece pieces[W::lanes];
         write_transposed(reinterpret_cast<char*>(pieces), sizeof(Piece), columns);
         for (int lane = 0; lane < W::lanes; ++lane) {
@@ -126,13 +133,15 @@ template <class P>
     if constexpr (sizeof(typename W::V) == vector_bytes) {
         constexpr int piece = long_piece<double>;
         for (; t + piece <= count; t += piece) {
-            W terms[piece];
-            for (int k = 0; k < piece; ++k) terms[k] = rows.of(tally.terms[t + k]);
+            W room[piece];
+            const W* terms[piece];
+            for (int k = 0; k < piece; ++k) terms[k] = &rows.of(tally.terms[t + k], room[k]);
             add_pieces(terms, places, sums + t);
         }
     }
     for (; t < count; ++t) {
-        const W term = rows.of(tally.terms[t]);
+        W room;
+        const W& term = rows.of(tally.terms[t], room);
 #pragma GCC unroll 8
         for (int row = 0; row < P::rows; ++row) sums[places[row] + t] += term[row];
     }
