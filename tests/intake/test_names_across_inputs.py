@@ -84,6 +84,13 @@ def test_the_columns_of_the_call_do_not_overrule_a_baseline_or_a_dask_frame():
     assert_both_are_right(om.compare_models(frame["y"], models, **keywords).compute())
 
 
+def test_the_columns_of_the_call_do_not_reorder_words_beside_an_unnamed_model():
+    array = SORTED.to_numpy()
+    (cure,) = cures(om.compare_models, Y, {"a": array, "b": F}, columns=[2, 0, 1])
+    assert_both_are_right(om.compare_models(Y, {"a": {"proba": array, **cure}, "b": F}))
+    assert_both_are_right(om.compare_models(Y, {"a": P, "b": F}, columns=[0, 1, 2]))
+
+
 def test_a_models_own_columns_overrule_its_names():
     models = {"a": F, "b": {"proba": SORTED.set_axis(L, axis=1), "columns": sorted(L)}}
     assert_both_are_right(om.compare_models(np.take(L, Y), models, classes=L))

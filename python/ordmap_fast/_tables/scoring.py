@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from .._engine.batches import Subtotal, subtotal
 from .._errors import keyword
+from .._intake.arrow.chunks import one_array
 from .._rows.several import ARGUMENTS, score
 from ..files import naming
 from .arguments import Arguments
@@ -117,7 +118,7 @@ class Scoring:
         if lacks_median:
             asked = asked | {"outputs": [*outputs, "ord_map"]}
         table: Any = score(y_true, proba, **asked, **keywords)
-        results = {name: table[name].combine_chunks() for name in table.column_names}
+        results = {name: one_array(table[name], 0, len(table)) for name in table.column_names}
         if not may_be_unscored:
             return results
         median = results.pop("ord_map") if lacks_median else results["ord_map"]

@@ -74,8 +74,8 @@ def _open(
     return pq.ParquetFile(
         source,
         metadata=footer,
-        # A buffer keeps a huge row group from being loaded at once.
-        buffer_size=max(1 << 16, min(1 << 20, batch_bytes() // max(footer.num_columns, 1))),
+        # A buffer keeps a huge row group from being loaded at once. Pages bypass a small one.
+        buffer_size=1 << 16,
         pre_buffer=False,
         page_checksum_verification=True,
         coerce_int96_timestamp_unit=int96_unit,
