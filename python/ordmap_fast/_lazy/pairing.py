@@ -61,7 +61,7 @@ def _split_frame(lead: str, proba: Any, beside: Mapping[Argument, Any]) -> Frame
     foreign = [each.name for each, values in beside.items() if not _of_one_frame(values, proba)]
     if not foreign:
         return FrameBlocks([proba, *beside.values()], [*arguments, *beside], None)
-    refuse_unordered(proba, lead, foreign[0])
+    _refuse_unordered(proba, lead, foreign[0])
     # Dask joins small Parquet files by the columns that a query needs. This settles the cuts.
     proba = proba.optimize()
     sizes = tuple(proba.map_partitions(len).compute())
@@ -102,11 +102,15 @@ def _of_one_frame(values: Any, proba: Any) -> bool:
     return is_frame(values) and are_co_aligned(values.expr, proba.expr)
 
 
-def refuse_unordered(frame: Any, name: str, other: str) -> None:
+def has_fixed_order(frame: Any) -> bool:
     """Rows keep the order of their source for as long as none leaves its partition."""
     from dask.dataframe.api import are_co_aligned
 
-    if not are_co_aligned(*frame.expr.walk()):
+    return bool(are_co_aligned(*frame.expr.walk()))
+
+
+def _refuse_unordered(frame: Any, name: str, other: str) -> None:
+    if not has_fixed_order(frame):
         raise _unordered(name, other)
 
 
@@ -132,7 +136,7 @@ def _as_array(values: Any, argument: Argument, lead: str) -> Any:
     if isinstance(values, da.Array):
         return values
     if is_lazy(values):
-        refuse_unordered(values, argument.name, lead)
+        _refuse_unordered(values, argument.name, lead)
         if values.ndim == 2 and [dtype.kind for dtype in values.dtypes] == ["O"]:
             values = values[values.columns[0]]  # Such as one column of lists.
         return values.map_partitions(_exact_array, meta=_exact_array(values._meta))

@@ -85,13 +85,9 @@ def _check_positions(sides: list[Side]) -> None:
 def _has_fixed_order(source: Any) -> bool:
     if not is_lazy(source):
         return not is_query(source)
-    from .._lazy.pairing import refuse_unordered
+    from .._lazy.pairing import has_fixed_order
 
-    try:
-        refuse_unordered(source, "", "")
-    except ValueError:
-        return False
-    return True
+    return has_fixed_order(source)
 
 
 def _index_of(table: Table) -> Any:
