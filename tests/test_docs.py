@@ -35,8 +35,13 @@ RELEASE_0_3, RELEASE_0_2 = RELEASES = ["2535d4f", "d3be432"]
 """Their commits, newest first."""
 # The (release, page, first line) of each example that an upgrade step of the changelog breaks.
 BROKEN_BY_AN_UPGRADE_STEP = set()
-# The same for examples that print an estimate which has been refined. Two decimals must agree.
-REFINED = {(RELEASE_0_3, "docs/calibration.md", 27)}  # Reliability has finer bins near 0 and 1.
+# For examples that print an estimate which has been refined: a pattern, and what is now printed.
+REFINED = {
+    # Reliability has finer bins near 0 and 1. Two decimals must agree.
+    (RELEASE_0_3, "docs/calibration.md", 27): (r"(?m)(\d\.\d\d)\d+$", r"\1..."),
+    # Less of a needless correction is kept, so the calibrated model differs less.
+    (RELEASE_0_3, "docs/groups.md", 107): (r"(?m)^0\.29$", "0.6"),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -86,8 +91,8 @@ def released(release):
     return {name: git("show", f"{release}:{name}") for name in names if name.endswith(".md")}
 
 
-def with_two_decimals(code):
-    return re.sub(r"(?m)(\d\.\d\d)\d+$", r"\1...", code)
+def refined(place, code):
+    return re.sub(*REFINED[place], code) if place in REFINED else code
 
 
 def released_examples():
@@ -96,7 +101,7 @@ def released_examples():
     for release in RELEASES:
         for name, text in released(release).items():
             examples = {
-                line: with_two_decimals(code) if (release, name, line) in REFINED else code
+                line: refined((release, name, line), code)
                 for line, code in blocks(text).items()
                 if (release, name, line) not in BROKEN_BY_AN_UPGRADE_STEP
             }
