@@ -40,7 +40,7 @@ REFINED = {
     # Reliability has finer bins near 0 and 1. Two decimals must agree.
     (RELEASE_0_3, "docs/calibration.md", 27): (r"(?m)(\d\.\d\d)\d+$", r"\1..."),
     # Less of a needless correction is kept, so the calibrated model differs less.
-    (RELEASE_0_3, "docs/groups.md", 107): (r"(?m)^0\.29$", "0.6"),
+    (RELEASE_0_3, "docs/groups.md", 108): (r"(?m)^0\.29$", "0.6"),
 }
 
 

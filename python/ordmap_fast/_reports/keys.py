@@ -131,7 +131,9 @@ def _unambiguous(key: Any) -> Any:
         return key
     offset = key.utcoffset()
     on_the_clock = datetime.combine(key.date(), key.timetz())
-    if offset is None or on_the_clock.replace(fold=1 - key.fold).utcoffset() == offset:
+    # A zone of pytz ignores the fold, but pandas still hashes the second time as the first.
+    comes_twice = key.fold or on_the_clock.replace(fold=1).utcoffset() != offset
+    if offset is None or not comes_twice:
         return key
     return key.replace(tzinfo=timezone(offset))
 

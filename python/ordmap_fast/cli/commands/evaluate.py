@@ -92,3 +92,4 @@ def evaluate(
         stream.writelines(report.as_json(found))
     else:
         stream.write(report.as_text(found, data, given["kind"], calibration, written=to) + "\n")
+    stream.flush()
