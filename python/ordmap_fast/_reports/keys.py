@@ -150,7 +150,7 @@ def _times(values: np.ndarray) -> list[Any]:
 def _same(own: np.ndarray, other: np.ndarray) -> bool:
     if own is other:
         return True
-    if own.dtype != other.dtype:
+    if own.dtype != other.dtype or listed(own[:1]) != listed(other[:1]):
         return False
     return listed(own) == listed(other) if own.dtype == object else np.array_equal(own, other)
 
@@ -191,7 +191,9 @@ def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray
         given, categories = _factorized(piece)
         codes, used = _numbered(given, spare)
         values = _objects([*categories, None])[used]
-        if _are_simple(categories) and len({*categories, None}) > len(categories):
+        # Only categories that came with the column can repeat.
+        may_repeat = isinstance(piece, Factor) and len(set(categories)) < len(categories)
+        if not may_repeat and _are_simple(categories) and None not in categories:
             return codes, values
     else:
         if piece.dtype.kind == "i" and piece.dtype.isnative and piece.flags.aligned and piece.size:
