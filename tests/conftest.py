@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 # Test processes share the cores, where the threads of BLAS would only wait for each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# They share a GPU too, of which JAX would take three quarters in each.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from ordmap_fast import _backends
 
