@@ -27,9 +27,9 @@ class Binding(NamedTuple):
     names: list[Any] | None
     is_shown: bool = True
 
-    def scale(self, keywords: Keywords) -> Scale:
-        """Return the scale that a sweep of any batch finds."""
-        return scale_resolver(self.names, self.width, self.order, checked(keywords))(False)
+    def scale(self, keywords: Keywords, labelled: bool = False) -> Scale:
+        """Return the scale that a sweep of any batch finds, with labels or without."""
+        return scale_resolver(self.names, self.width, self.order, checked(keywords))(labelled)
 
     def check_order(self, order: list[Any] | None) -> None:
         """A batch's labels may lack some of the categories, but not add or move any."""

@@ -52,12 +52,13 @@ def map_rows(
     """
     call, blocks = bound(y_true, {SOLE: Model(proba, keywords, names)}, {})
     arguments = deepcopy(arguments)  # The caller may change a list before it is computed.
-    work = partial(call.subtotal, partial(_results, compute, recipe, arguments))
+    work = partial(call.subtotal, partial(_on_the_model, partial(compute, recipe, arguments)))
     meta, name = work(call.no_rows), function_name(recipe)
     verdict = None
     if meta.is_in_doubt:
-        verdict = _verdict(partial(_only_evidence, recipe, arguments), call, blocks, meta)
-    return blocks.map(partial(_not_judged, work), meta.summary, name, verdict)
+        evidence = partial(_on_the_model, partial(_only_evidence, recipe, arguments))
+        verdict = _verdict(evidence, call, blocks, meta)
+    return blocks.map(partial(_results, work), meta.summary, name, verdict)
 
 
 def _verdict(evidence: Summarise, call: BoundCall, blocks: Blocks, meta: Subtotal) -> Delayed:
@@ -102,27 +103,18 @@ def _subtotal(call: BoundCall, summarise: Summarise, block: Block, first_row: in
         return call.subtotal(summarise, block.arguments, first_row)
 
 
-def _results(
-    compute: Callable[..., Any],
-    recipe: Recipe,
-    arguments: tuple[Any, ...],
-    y_true: Any,
-    models: Mapping[Any, Model],
-    _: Mapping[str, Any],
+def _on_the_model(
+    function: Callable[..., Any], y_true: Any, models: Mapping[Any, Model], _: Mapping[str, Any]
 ) -> Any:
-    return compute(recipe, arguments, y_true, models[SOLE].proba, models[SOLE].keywords)
+    return function(y_true, models[SOLE].proba, models[SOLE].keywords)
 
 
 def _only_evidence(
-    recipe: Recipe,
-    arguments: tuple[Any, ...],
-    y_true: Any,
-    models: Mapping[Any, Model],
-    _: Mapping[str, Any],
+    recipe: Recipe, arguments: tuple[Any, ...], y_true: Any, proba: Any, keywords: Keywords
 ) -> int:
-    judge(Sweep(recipe, arguments, y_true, models[SOLE].proba, models[SOLE].keywords))
+    judge(Sweep(recipe, arguments, y_true, proba, keywords))
     return 0
 
 
-def _not_judged(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:
+def _results(work: Callable[..., Subtotal], rows: Mapping[str, Any]) -> Any:
     return work(rows).summary

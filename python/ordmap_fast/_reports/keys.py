@@ -191,9 +191,9 @@ def _numbered(piece: np.ndarray | Factor, spare: int) -> tuple[Codes, np.ndarray
         given, categories = _factorized(piece)
         codes, used = _numbered(given, spare)
         values = _objects([*categories, None])[used]
+        are_plain = _are_simple(categories) and None not in categories
         # Only categories that came with the column can repeat.
-        may_repeat = isinstance(piece, Factor) and len(set(categories)) < len(categories)
-        if not may_repeat and _are_simple(categories) and None not in categories:
+        if are_plain and (not isinstance(piece, Factor) or len(set(categories)) == len(categories)):
             return codes, values
     else:
         if piece.dtype.kind == "i" and piece.dtype.isnative and piece.flags.aligned and piece.size:

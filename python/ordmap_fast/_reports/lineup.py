@@ -14,6 +14,7 @@ from .._engine.request import Recipe
 from .._engine.sweep import Sweep
 from .._errors import brief, keyword
 from .._intake import Column, Matrix, as_column, open_column
+from .._intake.row_order import refuse_shuffled
 from .._intake.xarray import aligned, describe, is_xarray
 from .._lazy import check_dimensions
 from .shared_names import SharedNames, stated_first
@@ -114,11 +115,8 @@ def _check_indexes(indexes: list[tuple[Any, Any]]) -> None:
     """Refuse models whose pandas indexes show that their rows are in different orders."""
     known = [(name, index) for name, index in indexes if index is not None]
     for (name, index), (other, own) in combinations(known, 2):
-        import pandas as pd
-
         with blaming(name):
-            series = pd.Series(np.broadcast_to(0, len(own)), own, copy=False)
-            as_column(series, called(other), index)
+            refuse_shuffled(own, called(other), index, "proba")
 
 
 def _check_scales(sweeps: Mapping[Any, Sweep]) -> None:

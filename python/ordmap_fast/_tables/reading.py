@@ -10,19 +10,19 @@ from typing import Any
 import pyarrow as pa
 
 from .._engine.binding import bind
-from .._engine.keywords import checked
-from .._engine.setup import scale_resolver
 from .._errors import RowError, brief, mention, message_of
+from .._intake.declared import order_of
 from ..files import naming
 from .arguments import Arguments
 from .columns import cells
 from .columns.choosing import all_named, choose
 from .columns.keys import Key, as_names
-from .columns.labels import NAME_THE_SCALE, Labels, order_of
+from .columns.labels import NAME_THE_SCALE, Labels
 from .columns.probabilities import Probabilities
 from .columns.row_classes import RowClasses
 from .formats.part import ReadRequest
 from .options import Options
+from .sources.pandas_values import own_values
 from .table import Batch, Table
 
 
@@ -85,10 +85,10 @@ class Reading:
 
     def check_scale(self, table: Table) -> None:
         """Refuse what each sweep would refuse of the scale, as a fault of the whole table."""
-        order, width, names, _ = self.binding
+        order, width = self.binding.order, self.binding.width
         with naming(table.path):
             try:
-                scale_resolver(names, width, order, checked(self.keywords))(self.label is not None)
+                self.binding.scale(self.keywords, self.label is not None)
             except ValueError as error:
                 if not (order and len(order) < width and table.parts[0].has_later_tables):
                     raise
@@ -133,7 +133,7 @@ class Reading:
             if (y_true := self.labels.read(batch, numbers)) is not None:
                 columns["y_true"] = y_true
                 if self.labels.declared:  # Joined to others, a batch would not show its own order.
-                    self.binding.check_order(order_of(y_true))
+                    self.binding.check_order(order_of(own_values(y_true)))
             columns |= {key.column: key.read(batch) for key in self.keys}
         return Arguments(pa.table(columns), lambda row: (path, first_row + row))
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._errors import keyword, mention
-from ..._intake import as_column
 from ..._intake.column import keeps_order
+from ..._intake.declared import order_of
 from ..._intake.scale import label_list
 from ...files import naming
 from ...text import listing
@@ -185,10 +185,5 @@ def _declared_order(table: Table, name: str, is_needed: bool) -> list[Any] | Non
 
 def _first_order(part: Part, name: str) -> list[Any] | None:
     return Table([part]).first(
-        ReadRequest([name]), lambda batch: order_of(batch.rows[name]) or None
+        ReadRequest([name]), lambda batch: order_of(own_values(batch.rows[name])) or None
     )
-
-
-def order_of(labels: pa.Array) -> list[Any] | None:
-    """Return the categories of a batch's labels, if they are ordered."""
-    return as_column(own_values(labels), "y_true").order
