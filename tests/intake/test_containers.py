@@ -4,6 +4,7 @@ import array
 import decimal
 import fractions
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -316,3 +317,11 @@ def test_a_stream_may_have_empty_batches():
     batches = [batch[2:2], batch[:1], batch[1:1], batch[1:]]
     stream = pa.RecordBatchReader.from_batches(batch.schema, batches)
     assert om.ord_map(stream).to_pylist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn"])
+def test_floats_of_8_bits_are_refused_and_not_misread(name):
+    logits = np.tile([0, 1, 4], (5, 1)).astype(getattr(ml_dtypes, name))
+    with pytest.raises(TypeError, match=f"not {name}"):
+        om.ord_map(logits, kind="logits")
+    assert om.ord_map(logits.astype("float32"), kind="logits").tolist() == [2] * 5

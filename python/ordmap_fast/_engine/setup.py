@@ -109,7 +109,7 @@ def _class_entries(
 
 
 def _reading(matrix: Matrix, scale: Scale, given: Mapping[str, Any]) -> Reading:
-    tie = 2.0**-22 if matrix.narrow else 1e-12
+    tie = 1e-12 if matrix.float_type == "float64" else 2.0**-22
     tolerance = given["sum_tolerance"]
     if tolerance is None:
         tolerance = rounding_error(matrix.width)

@@ -12,6 +12,7 @@ from .._errors import RowError
 from .scale import Scale, implied_width
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_NARROW = ("bfloat16", "float16", "float32")  # The coarsest first.
 
 Packer = Callable[[np.ndarray, Any, Scale | None, bool], Any]
 """Puts a result into a data frame library's container. The arguments are those of `wrap`."""
@@ -25,7 +26,6 @@ class Matrix(ABC):
         width: The number of columns.
         width_known: False where the rows do not show it: `settle` then sets `width`.
         dtype: float32 or float64: what `read` gives, and the type of scores.
-        narrow: Whether any number was rounded to less than float64.
         float_type: The name of the coarsest float type that any number was given in.
         in_place: Whether `read` copies nothing.
         cuts: The rows at which the memory is broken. No `read` may cross one.
@@ -41,7 +41,6 @@ class Matrix(ABC):
     width: int
     width_known = True
     dtype: np.dtype
-    narrow: bool
     float_type: str
     in_place: bool
     cuts: Sequence[int] = ()
@@ -82,19 +81,20 @@ class Matrix(ABC):
         return result.reshape(self.shape + result.shape[1:])[()]
 
     def _choose_type(self, *dtypes: np.dtype) -> None:
-        self.dtype, self.narrow, self.float_type = _float_type(*dtypes)
+        self.dtype, self.float_type = _float_type(*dtypes)
 
 
 @lru_cache
-def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, bool, str]:
-    is_narrow = set()
+def _float_type(*dtypes: np.dtype) -> tuple[np.dtype, str]:
+    """Return the type to read these in, and the name of the coarsest float type among them."""
     for dtype in dtypes:
-        if dtype.kind not in "biuf" and not is_bfloat16(dtype):
+        # Another library's float, as of 8 bits, may have the kind of NumPy's own.
+        is_own = dtype.kind in "biu" or np.issubdtype(dtype, np.floating)
+        if not is_own and not is_bfloat16(dtype):
             raise TypeError(f"proba must hold real numbers, not {dtype}")
-        is_narrow.add(dtype.kind in "fV" and dtype.itemsize < 8)
     names = {"bfloat16" if is_bfloat16(dtype) else dtype.name for dtype in dtypes}
-    coarsest = next((n for n in ("bfloat16", "float16", "float32") if n in names), "float64")
-    return FLOAT32 if is_narrow == {True} else FLOAT64, True in is_narrow, coarsest
+    coarsest = next((name for name in _NARROW if name in names), "float64")
+    return FLOAT32 if names and names.issubset(_NARROW) else FLOAT64, coarsest
 
 
 def rounding_error(width: int) -> float:
